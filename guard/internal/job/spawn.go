@@ -1,0 +1,102 @@
+package job
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// defaultPath is searched when PATH is unset, as under env -i.
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// A StartError says why a command could not be run.
+type StartError struct {
+	Missing bool // there is no such program
+	Cause   error
+}
+
+func (e *StartError) Error() string { return e.Cause.Error() }
+
+// lookPath finds a program as a shell does: the first executable file in PATH, where an empty
+// entry is the working directory. Failing that it returns a file that is not executable, so
+// that starting it tells the user what is wrong.
+func lookPath(name string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	search, ok := os.LookupEnv("PATH")
+	if !ok {
+		search = defaultPath
+	}
+	var denied string
+	for dir := range strings.SplitSeq(search, ":") {
+		if dir == "" {
+			dir = "."
+		}
+		path := dir + "/" + name
+		if info, err := os.Stat(path); err != nil || info.IsDir() {
+			continue
+		}
+		if unix.Access(path, unix.X_OK) == nil {
+			return path, nil
+		}
+		if denied == "" {
+			denied = path
+		}
+	}
+	if denied == "" {
+		return "", &StartError{Missing: true, Cause: fmt.Errorf("not found in PATH %q", search)}
+	}
+	return denied, nil
+}
+
+// spawn starts the program at path, through /bin/sh if it is a script with no #! line.
+func spawn(path string, argv []string, attr *syscall.ProcAttr) (int, error) {
+	pid, err := syscall.ForkExec(path, argv, attr)
+	if errors.Is(err, syscall.ENOEXEC) && !bytes.ContainsRune(firstLine(path), 0) {
+		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", "--", path}, argv[1:]...), attr)
+	}
+	if err != nil {
+		return 0, explain(path, err)
+	}
+	return pid, nil
+}
+
+func explain(path string, err error) error {
+	if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.ENOMEM) ||
+		errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		return fmt.Errorf("cannot start a process: %w; check the limits on memory, processes and open files", err)
+	}
+	info, statErr := os.Stat(path)
+	switch {
+	case errors.Is(statErr, syscall.ENOENT) || errors.Is(statErr, syscall.ENOTDIR):
+		return &StartError{Missing: true, Cause: errors.New("no such file")}
+	case statErr == nil && info.IsDir():
+		err = syscall.EISDIR
+	case errors.Is(err, syscall.ENOENT):
+		// The file is there, so what the kernel misses is the program that runs it.
+		err = errors.New("its interpreter or loader is missing")
+		if line := firstLine(path); bytes.HasPrefix(line, []byte("#!")) {
+			err = fmt.Errorf("its interpreter is missing: %q", line)
+		}
+	}
+	return &StartError{Cause: err}
+}
+
+// firstLine returns the start of a file's first line, or nothing if it cannot be read.
+func firstLine(path string) []byte {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = f.Close() }()
+	buf := make([]byte, 128)
+	n, _ := f.Read(buf)
+	line, _, _ := bytes.Cut(buf[:n], []byte("\n"))
+	return line
+}

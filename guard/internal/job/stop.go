@@ -1,0 +1,82 @@
+package job
+
+import "syscall"
+
+// A process is one of the job's.
+type process struct {
+	pid, parent, group int
+}
+
+// members lists the job's processes in and outside its group, parents before their children.
+// Both are empty where the system cannot list them.
+func (j *Job) members() (inside, outside []process) {
+	group := j.pid
+	if j.terminal {
+		group = syscall.Getpgrp()
+	}
+	for _, p := range j.family.list() {
+		if p.group == group {
+			inside = append(inside, p)
+		} else {
+			outside = append(outside, p)
+		}
+	}
+	return inside, outside
+}
+
+// Terminate sends TERM to all of the job, and CONT so that a stopped process acts on it.
+func (j *Job) Terminate() { j.signalAll(syscall.SIGTERM, syscall.SIGCONT) }
+
+// Kill sends KILL to all of the job. A process outside the group can fork while the others are
+// listed, so repeat it until [Job.Gone].
+func (j *Job) Kill() {
+	// The group first: listing processes takes time that a lease may not have.
+	j.signalGroup(nil, syscall.SIGKILL)
+	j.signalAll(syscall.SIGKILL)
+}
+
+func (j *Job) signalAll(sigs ...syscall.Signal) {
+	inside, outside := j.members()
+	for _, sig := range sigs {
+		j.signalGroup(inside, sig)
+		signalEach(outside, sig)
+	}
+}
+
+// TerminateRest is Terminate for what the first process left behind. It spares a second TERM to
+// processes that got a forwarded one, and to the helpers that they start while cleaning up.
+func (j *Job) TerminateRest() {
+	if j.termed == nil {
+		j.Terminate()
+		return
+	}
+	inside, outside := j.members()
+	for _, p := range inside {
+		if j.termed[p.pid] || j.termed[p.parent] {
+			j.termed[p.pid] = true
+			continue
+		}
+		_ = syscall.Kill(p.pid, syscall.SIGTERM)
+	}
+	signalEach(outside, syscall.SIGTERM)
+	j.signalAll(syscall.SIGCONT)
+}
+
+// Gone reports whether no process of the job is left. Ask only after [Job.Reaped].
+func (j *Job) Gone() bool {
+	if j.family.hasBystanders() {
+		// Twice, since one listing can miss a process that forks and exits during it.
+		for range 2 {
+			if len(j.family.list()) > 0 {
+				return false
+			}
+		}
+		return true
+	}
+	select {
+	case <-j.childless:
+		return adoptsOrphans || j.terminal || syscall.Kill(-j.pid, 0) == syscall.ESRCH
+	default:
+		return false
+	}
+}

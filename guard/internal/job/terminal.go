@@ -1,0 +1,43 @@
+package job
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func openTerminal() (int, error) {
+	return syscall.Open("/dev/tty", syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
+}
+
+// hasTerminal reports whether runlock has a controlling terminal, whatever its streams are:
+// ssh and sudo prompt on /dev/tty even when all three are redirected.
+func hasTerminal() bool {
+	fd, err := openTerminal()
+	if err != nil {
+		return false
+	}
+	_ = syscall.Close(fd)
+	return true
+}
+
+// inForeground reports whether the keyboard's signals go to runlock's process group.
+func inForeground() bool {
+	fd, err := openTerminal()
+	if err != nil {
+		return false
+	}
+	defer func() { _ = syscall.Close(fd) }()
+	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	return err == nil && group == syscall.Getpgrp()
+}
+
+// isPipe counts sockets too, since ksh builds its pipelines from them.
+func isPipe(fd int) bool {
+	var st syscall.Stat_t
+	if syscall.Fstat(fd, &st) != nil {
+		return false
+	}
+	kind := st.Mode & syscall.S_IFMT
+	return kind == syscall.S_IFIFO || kind == syscall.S_IFSOCK
+}

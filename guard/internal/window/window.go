@@ -1,0 +1,44 @@
+// Package window cuts the wall clock into the periods of --once-per.
+package window
+
+import "time"
+
+const (
+	day = 24 * time.Hour
+	// Skew is how far another host's clock may run ahead and still be believed.
+	Skew = time.Minute
+)
+
+// origin is the Monday from which windows of several days are counted.
+var origin = time.Date(1970, time.January, 5, 0, 0, 0, 0, time.UTC)
+
+// Valid reports whether windows of this length line up with midnight.
+func Valid(length time.Duration) bool {
+	return length > 0 && (day%length == 0 || length%day == 0)
+}
+
+// Used reports whether a run that started at the given time has used the window that now lies in.
+// Windows follow the wall clock of now's location.
+func Used(length time.Duration, started, now time.Time) bool {
+	ahead := started.Sub(now)
+	if 0 < ahead && ahead <= Skew {
+		// A host whose clock is slightly ahead may be in the next window already. Running now
+		// would move the record back, and that window would then run again.
+		return true
+	}
+	then, thenOffset := index(length, started.In(now.Location()))
+	current, offset := index(length, now)
+	if (thenOffset - offset).Abs() >= length {
+		// When the clock is set back by a window or more, cron fires again in the repeated time.
+		return false
+	}
+	// A shorter step back may return to an earlier window, which is no new one.
+	return then == current || (then > current && ahead <= 0)
+}
+
+// index numbers the window that t's wall clock lies in, and gives that clock's offset from UTC.
+func index(length time.Duration, t time.Time) (int64, time.Duration) {
+	_, seconds := t.Zone()
+	offset := time.Duration(seconds) * time.Second
+	return int64(t.Add(offset).Sub(origin) / length), offset
+}
