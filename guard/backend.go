@@ -1,0 +1,122 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// MaxSlots is the most runs that can share a name.
+const MaxSlots = 256
+
+// A Key identifies one lock. Slot 1 is the plain lock of its name.
+type Key struct {
+	Name string
+	Slot int
+}
+
+// A RunID tells one run from every other. It is random, and is written as 16 hex digits.
+type RunID string
+
+// A Claim is a run's bid for a lock.
+type Claim struct {
+	Key
+	Run RunID
+}
+
+// A Backend is one kind of lock. It locks, inspects and stores; all policy is in this package.
+//
+// Its methods may be called concurrently. Each should return when its context ends, but one that
+// is stuck in the kernel is left behind safely. Errors are shown to users, so they name the cause
+// and the cure.
+type Backend interface {
+	Locker
+	Inspector
+	Store
+	Mailbox
+	// Where tells a person where the locks are, as in "looked in ...".
+	Where() string
+	// Close frees what the backend keeps between calls. Held locks are not affected.
+	Close() error
+}
+
+// ErrBusy means that someone else holds the lock. It is the only error that makes a run skip.
+var ErrBusy = errors.New("someone else holds it")
+
+// A Locker hands out locks.
+type Locker interface {
+	// TryLock takes the lock or returns [ErrBusy], without waiting. A run whose lock has gone
+	// calls it again with the same claim, before it releases the old one.
+	TryLock(ctx context.Context, claim Claim) (Lock, error)
+	Terms() Terms
+}
+
+// Terms are the conditions on which a backend lends its locks.
+type Terms struct {
+	// Lease is how long a lock outlives the start of its last successful TryLock or Renew.
+	// Zero means that it lasts as long as the process.
+	Lease time.Duration
+	// StopsUnrecorded is true if the Mailbox also reaches a run that keeps no record.
+	StopsUnrecorded bool
+}
+
+// A Queue is a Locker that can wait without polling.
+type Queue interface {
+	// WaitLock is TryLock, but waits for at most patience. It may return [ErrBusy] sooner.
+	WaitLock(ctx context.Context, claim Claim, patience time.Duration) (Lock, error)
+}
+
+// A Lock is a lock that was taken. Its methods are called one at a time.
+type Lock interface {
+	// Renew confirms that the lock is still this holder's, and restarts its lease.
+	// An error says why it is not.
+	Renew(ctx context.Context) error
+	// Release gives up the lock, if it is still this holder's, and frees the handle.
+	Release(ctx context.Context) error
+}
+
+// A Watcher is a Lock that learns of trouble between renewals.
+type Watcher interface {
+	// Watch returns when ctx ends, or as soon as the next Renew is likely to fail.
+	Watch(ctx context.Context)
+}
+
+// An Inspector looks at locks without taking them.
+type Inspector interface {
+	// Inspect returns the slots of a name that are held or show a trace of use.
+	Inspect(ctx context.Context, name string) ([]Sighting, error)
+	// InspectAll does so for every name that the backend knows.
+	InspectAll(ctx context.Context) ([]Sighting, error)
+}
+
+// A Store keeps one record for each lock.
+type Store interface {
+	// Load returns a lock's record. See [ErrNoRecord], [ErrNoStore] and [ErrNewerRecord].
+	Load(ctx context.Context, key Key) (Record, error)
+	// Save replaces the record of a lock that the caller holds. A durable save outlasts a power cut.
+	Save(ctx context.Context, record Record, durable bool) error
+}
+
+// ErrStranger means that a holder is not a runlock that can be asked to stop.
+var ErrStranger = errors.New("not a runlock that can be asked to stop")
+
+// A Mailbox carries requests to stop to the holder of a lock.
+type Mailbox interface {
+	// PostStop addresses a request to the sighted holder and no later one, or returns [ErrStranger].
+	// The caller repeats it until the holder lets go, so a request may get lost.
+	PostStop(ctx context.Context, holder Sighting, reason StopReason) error
+	// StopPosted returns the request for this run, if any. It returns [ErrNoRecord] if
+	// the run cannot be addressed because the lock's record is not its own.
+	StopPosted(ctx context.Context, claim Claim) (StopReason, error)
+}
+
+// A StopReason says why runlock stops a job. Its values are stored and logged.
+type StopReason string
+
+// The reasons for stopping a job. Only the first two go through a [Mailbox].
+const (
+	ByStop    StopReason = "stop"
+	ByReplace StopReason = "replace"
+	ByLoss    StopReason = "lost"
+	ByMaxTime StopReason = "max-time"
+)
