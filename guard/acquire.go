@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -178,7 +177,7 @@ func (r *run) turnedAway(ctx context.Context, err error) Outcome {
 	}
 	// A passing fault hides an overdue holder, but changes nothing for a window: busy is busy.
 	if err != nil && (r.AlertAfter > 0 || (r.needsRecord() && errors.Is(err, ErrNoStore))) {
-		return failure(fmt.Errorf("%s needs the run record: %w", r.recordFlag(), err))
+		return failure(r.recordless(err))
 	}
 	return outcome
 }

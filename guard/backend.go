@@ -58,6 +58,8 @@ type Terms struct {
 	Lease time.Duration
 	// StopsUnrecorded is true if the Mailbox also reaches a run that keeps no record.
 	StopsUnrecorded bool
+	// NoStore is set if no lock has a record. It wraps [ErrNoStore] and tells how to get records.
+	NoStore error
 }
 
 // A Queue is a Locker that can wait without polling.
@@ -91,7 +93,8 @@ type Inspector interface {
 
 // A Store keeps one record for each lock.
 type Store interface {
-	// Load returns a lock's record. See [ErrNoRecord], [ErrNoStore] and [ErrNewerRecord].
+	// Load returns the record of a lock that the caller holds.
+	// See [ErrNoRecord], [ErrNoStore] and [ErrNewerRecord].
 	Load(ctx context.Context, key Key) (Record, error)
 	// Save replaces the record of a lock that the caller holds. A durable save outlasts a power cut.
 	Save(ctx context.Context, record Record, durable bool) error

@@ -50,6 +50,7 @@ type Sighting struct {
 // A Stranger is a holder that no record describes.
 type Stranger struct {
 	Process
+	Run     RunID  // if the lock itself names its holder
 	Session uint64 // its connection ID, on a database server
 	// HeldFor is the best estimate of how long it has had the lock, or zero.
 	HeldFor time.Duration
@@ -66,6 +67,14 @@ func (s Sighting) Who() Process {
 		return s.Stranger.Process
 	}
 	return s.Record.Process
+}
+
+// Holder returns the run that holds the lock, or nothing if that is not known.
+func (s Sighting) Holder() RunID {
+	if s.Recorded {
+		return s.Record.Run
+	}
+	return s.Stranger.Run
 }
 
 // Age returns how long the holder has had the lock, or zero if that is not known.

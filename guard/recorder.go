@@ -31,6 +31,11 @@ func (r *run) recordFlag() string {
 
 func (r *run) needsRecord() bool { return r.recordFlag() != "" }
 
+// recordless gives the error of a run that depends on a record and cannot have it.
+func (r *run) recordless(cause error) error {
+	return fmt.Errorf("%s needs the run record: %w", r.recordFlag(), cause)
+}
+
 func (r *run) windowUsed(started, now time.Time) bool {
 	return r.OncePer > 0 && !started.IsZero() && window.Used(r.OncePer, started, now)
 }
@@ -100,7 +105,7 @@ func (c *recorder) begin(ctx context.Context) error {
 	case err == nil || errors.Is(err, errAlreadyRan):
 		return err
 	case c.needsRecord():
-		return fmt.Errorf("%s needs the run record: %w", c.recordFlag(), err)
+		return c.recordless(err)
 	}
 	c.emit(Event{Step: Unrecorded, Err: err})
 	return nil
@@ -123,8 +128,8 @@ func (c *recorder) save(ctx context.Context) error {
 	if !c.keeper.holds() {
 		return errors.New("the lock is lost, so the record is another run's")
 	}
-	// Each write of a --once-per run carries its window, so each is durable.
-	err := c.backend.Save(ctx, c.record, c.OncePer > 0)
+	// A power cut in the middle of any write could take the window with it.
+	err := c.backend.Save(ctx, c.record, c.OncePer > 0 || !c.record.Window.IsZero())
 	c.saved = c.saved || err == nil
 	return err
 }

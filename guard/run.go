@@ -62,6 +62,9 @@ func Run(backend Backend, req Request) Outcome {
 
 // admit takes the lock and begins the record. It returns nil if the job may start.
 func (r *run) admit(ctx context.Context) *Outcome {
+	if err := r.backend.Terms().NoStore; err != nil && r.needsRecord() {
+		return new(failure(r.recordless(err)))
+	}
 	taken, err := r.acquire(ctx)
 	if err != nil {
 		return new(r.turnedAway(ctx, err))

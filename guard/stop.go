@@ -26,6 +26,9 @@ func (e *StrangerError) Error() string { return "the holder is " + ErrStranger.E
 
 // Stop has every holder of a name end its job, and returns when those runs have let go.
 func Stop(ctx context.Context, backend Backend, name string) error {
+	if terms := backend.Terms(); terms.NoStore != nil && !terms.StopsUnrecorded {
+		return fmt.Errorf("stop needs the run record: %w", terms.NoStore)
+	}
 	seen, err := Status(ctx, backend, name)
 	if err != nil {
 		return err
@@ -86,12 +89,12 @@ func (e *eviction) over(s Sighting) bool {
 		return true
 	case e.asked == nil:
 		return false
-	case !e.asked.Recorded:
+	case e.asked.Holder() == "":
 		return s.Who().PID != e.asked.Who().PID
-	case s.Record == nil:
+	case s.Holder() == "" && s.Record == nil:
 		return false // with no record to read, the holder may well be the same
 	}
-	return !s.Recorded || s.Record.Run != e.asked.Record.Run
+	return s.Holder() != e.asked.Holder()
 }
 
 func (e *eviction) post(ctx context.Context, mailbox Mailbox, s Sighting, reason StopReason) error {

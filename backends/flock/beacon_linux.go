@@ -1,0 +1,28 @@
+package flock
+
+import (
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"runlock/guard"
+)
+
+// beacon is an open-file-description lock on one byte, far past the end of the record, whose
+// offset is the run's ID less two bits. It is a stored format: other versions look for it.
+func beacon(run guard.RunID, kind int16) *unix.Flock_t {
+	id, _ := strconv.ParseUint(string(run), 16, 64)
+	return &unix.Flock_t{Type: kind, Start: int64(id >> 2), Len: 1}
+}
+
+// lightBeacon may fail. The run then looks like any other holder of the flock.
+func lightBeacon(f *os.File, run guard.RunID) {
+	_ = unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, beacon(run, unix.F_RDLCK))
+}
+
+func beaconLit(f *os.File, run guard.RunID) bool {
+	probe := beacon(run, unix.F_WRLCK)
+	// The length tells a beacon from the whole-file lock of, say, a backup program.
+	return unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, probe) == nil && probe.Type != unix.F_UNLCK && probe.Len == 1
+}

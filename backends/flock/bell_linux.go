@@ -1,0 +1,87 @@
+package flock
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"runlock/guard"
+)
+
+// canRing tells that a holder with no record can be asked to stop by a signal.
+const canRing = true
+
+// Real-time signals, which no job expects to be forwarded and a runlock ignores until it listens.
+const (
+	stopSignal    = syscall.Signal(50)
+	replaceSignal = syscall.Signal(51)
+)
+
+// A bell is how a holder with no record hears a request to stop.
+type bell struct {
+	listen  sync.Once
+	signals chan os.Signal
+}
+
+// rung returns the pending request, if any. Short jobs never call it, and so never pay for listening.
+func (b *bell) rung() guard.StopReason {
+	b.listen.Do(func() {
+		b.signals = make(chan os.Signal, 1)
+		signal.Notify(b.signals, stopSignal, replaceSignal)
+	})
+	select {
+	case sig := <-b.signals:
+		if sig == replaceSignal {
+			return guard.ByReplace
+		}
+		return guard.ByStop
+	default:
+		return ""
+	}
+}
+
+// ring signals a process only if the kernel confirms that it is a runlock and holds the lock at path.
+func ring(pid int, path string, reason guard.StopReason) error {
+	if pid <= 0 {
+		return guard.ErrStranger
+	}
+	// The handle is a pidfd, taken before the checks: if the PID is reused after them, it goes nowhere.
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return guard.ErrStranger
+	}
+	defer func() { _ = process.Release() }()
+	if !isRunlock(pid) || !holdsLock(pid, path) {
+		return guard.ErrStranger
+	}
+	sig := stopSignal
+	if reason == guard.ByReplace {
+		sig = replaceSignal
+	}
+	if err := process.Signal(sig); err != nil {
+		return fmt.Errorf("%w: %w", guard.ErrStranger, err)
+	}
+	return nil
+}
+
+// isRunlock compares paths and not files, so that a holder from before an upgrade counts.
+func isRunlock(pid int) bool {
+	own, _ := os.Readlink("/proc/self/exe")
+	other, err := os.Readlink("/proc/" + strconv.Itoa(pid) + "/exe")
+	return err == nil && strings.TrimSuffix(other, " (deleted)") == strings.TrimSuffix(own, " (deleted)")
+}
+
+func holdsLock(pid int, path string) bool {
+	file, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	var kernel kernelLocks
+	kernel.addDescriptors(strconv.Itoa(pid))
+	holder, held := kernel.find(path, file)
+	return held && holder == pid
+}

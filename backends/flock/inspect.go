@@ -1,0 +1,110 @@
+package flock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"runlock/backends/internal/filename"
+	"runlock/guard"
+)
+
+func (b *backend) Inspect(_ context.Context, name string) ([]guard.Sighting, error) {
+	first, err := b.path(guard.Key{Name: name, Slot: 1})
+	if err == nil {
+		err = b.vetDir(name, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var seen []guard.Sighting
+	var kernel kernelLocks
+	for slot := 1; slot <= guard.MaxSlots; slot++ {
+		path := slotPath(first, slot)
+		file, err := statLockFile(path)
+		if errors.Is(err, fs.ErrNotExist) || (err != nil && slot > 1) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		s, err := sight(path, file, &kernel)
+		if err != nil {
+			return nil, err
+		}
+		s.Key = guard.Key{Name: name, Slot: slot}
+		seen = append(seen, s)
+	}
+	return seen, nil
+}
+
+func (b *backend) InspectAll(context.Context) ([]guard.Sighting, error) {
+	if err := b.vetDir("", false); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(b.dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot list lock directory %q: %w; check --dir and the user", b.dir, cause(err))
+	}
+	var seen []guard.Sighting
+	var kernel kernelLocks
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), lockSuffix) {
+			continue
+		}
+		path := b.dir + "/" + entry.Name()
+		file, err := statLockFile(path)
+		if err != nil {
+			continue // what cannot be locked is no lock
+		}
+		s, err := sight(path, file, &kernel)
+		if err != nil {
+			return nil, err
+		}
+		s.Key = b.keyOf(entry.Name(), s.Record)
+		seen = append(seen, s)
+	}
+	return seen, nil
+}
+
+// keyOf returns a key that leads to the given file of the lock directory.
+func (b *backend) keyOf(file string, record *guard.Record) guard.Key {
+	first, slot := splitSlot(file)
+	stem := strings.TrimSuffix(first, lockSuffix)
+	switch path := b.dir + "/" + first; {
+	case filename.IsPlain(stem) && !strings.HasSuffix(stem, lockSuffix):
+		return guard.Key{Name: stem, Slot: slot}
+	case record != nil && filename.Stem(record.Name) == stem:
+		return guard.Key{Name: record.Name, Slot: slot}
+	case filename.IsPath(path):
+		return guard.Key{Name: path, Slot: slot}
+	default:
+		return guard.Key{Name: "./" + path, Slot: slot}
+	}
+}
+
+// sight looks at one lock file. The kernel's list is slow to read, so the beacon is asked first.
+func sight(path string, file fs.FileInfo, kernel *kernelLocks) (s guard.Sighting, err error) {
+	record, lit, err := readRecord(path)
+	if s.RecordErr = err; err == nil {
+		s.Record = &record
+	}
+	if lit {
+		s.Held, s.Recorded = true, true
+		return s, nil
+	}
+	if s.Stranger, s.Held, err = kernel.holder(path, file); err != nil {
+		return s, fmt.Errorf("cannot tell whether %q is locked: %w", path, err)
+	}
+	if s.Held && errors.Is(s.RecordErr, guard.ErrNoRecord) {
+		if f, _ := openOwnFile(path, os.O_RDONLY, file); f != nil {
+			_ = f.Close()
+		} else {
+			s.RecordErr = noStore(path)
+		}
+	}
+	return s, nil
+}

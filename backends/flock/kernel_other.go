@@ -1,0 +1,49 @@
+//go:build !linux
+
+package flock
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"runlock/guard"
+)
+
+// On macOS and the BSDs, F_GETLK sees flocks, so it can test both a lock and a beacon.
+// It does not tell whose they are, so no holder is ever sent a signal.
+
+const canRing = false
+
+type bell struct{}
+
+func (*bell) rung() guard.StopReason           { return "" }
+func ring(int, string, guard.StopReason) error { return guard.ErrStranger }
+func hasPrivateTmp() bool                      { return false }
+
+func lightBeacon(f *os.File, _ guard.RunID) { _ = unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB) }
+
+func beaconLit(f *os.File, _ guard.RunID) bool {
+	lit, _ := isLocked(f)
+	return lit
+}
+
+type kernelLocks struct{}
+
+func (*kernelLocks) holder(path string, _ fs.FileInfo) (who guard.Stranger, held bool, err error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return who, false, err
+	}
+	defer func() { _ = f.Close() }()
+	held, err = isLocked(f)
+	return who, held, err
+}
+
+func isLocked(f *os.File) (bool, error) {
+	probe := unix.Flock_t{Type: unix.F_WRLCK}
+	err := unix.FcntlFlock(f.Fd(), unix.F_GETLK, &probe)
+	return err == nil && probe.Type != unix.F_UNLCK, err
+}

@@ -1,0 +1,59 @@
+package flock
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"runlock/backends/internal/recordfile"
+	"runlock/guard"
+)
+
+// PostStop appends to the holder's record, which reaches into any container.
+// Only a holder without a record is sent a signal.
+func (b *backend) PostStop(_ context.Context, holder guard.Sighting, reason guard.StopReason) error {
+	path, err := b.path(holder.Key)
+	if err != nil {
+		return err
+	}
+	if !holder.Recorded {
+		return ring(holder.Stranger.PID, path, reason)
+	}
+	path += recordSuffix
+	if err := appendStop(path, holder.Record.Run, reason); err != nil {
+		return cannotUseRecord(path, err)
+	}
+	return nil
+}
+
+func appendStop(path string, run guard.RunID, reason guard.StopReason) error {
+	f, _, err := openSole(path, os.O_RDWR|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	data, err := recordfile.Read(f)
+	if err != nil || recordfile.FindStop(data, run) != "" {
+		return err
+	}
+	line, err := recordfile.EncodeStop(run, reason)
+	if err == nil {
+		_, err = f.Write(line)
+	}
+	return err
+}
+
+func (b *backend) StopPosted(_ context.Context, claim guard.Claim) (guard.StopReason, error) {
+	if reason := b.bell.rung(); reason != "" {
+		return reason, nil
+	}
+	path, err := b.heldPath()
+	if errors.Is(err, guard.ErrNoStore) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	requests, err := b.record.appended(path + recordSuffix)
+	return recordfile.FindStop(requests, claim.Run), err
+}

@@ -1,0 +1,118 @@
+package flock
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"runlock/backends/internal/filename"
+	"runlock/guard"
+)
+
+const (
+	lockSuffix   = ".lock"
+	recordSuffix = ".runlock"
+)
+
+// path returns the lock file of a key. The mapping is a stored format.
+func (b *backend) path(key guard.Key) (string, error) {
+	// Paths are joined by hand: cleaning "link/.." would change which file they name.
+	switch {
+	case filename.IsPath(key.Name):
+		return slotPath(key.Name, key.Slot), nil
+	case strings.HasSuffix(key.Name, lockSuffix):
+		return "", fmt.Errorf("lock name %q looks like a file; write %q for that file, or %q for a name",
+			key.Name, "./"+key.Name, strings.TrimSuffix(key.Name, lockSuffix))
+	}
+	return slotPath(b.dir+"/"+filename.Stem(key.Name)+lockSuffix, key.Slot), nil
+}
+
+// slotPath puts slot 2 of job.lock at job.lock@2.lock.
+func slotPath(first string, slot int) string {
+	if slot == 1 {
+		return first
+	}
+	return strings.TrimRight(first, "/") + "@" + strconv.Itoa(slot) + lockSuffix
+}
+
+// splitSlot undoes slotPath for a file in the lock directory.
+func splitSlot(file string) (first string, slot int) {
+	first, number, _ := strings.Cut(strings.TrimSuffix(file, lockSuffix), "@")
+	slot, _ = strconv.Atoi(number)
+	if slot < 2 || slot > guard.MaxSlots || !strings.HasSuffix(first, lockSuffix) || slotPath(first, slot) != file {
+		return file, 1
+	}
+	return first, slot
+}
+
+// provide makes sure that there is something at path that can be locked.
+func provide(path string, run guard.RunID) error {
+	if _, err := statLockFile(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// A live holder is about to take its deleted file again. Starting meanwhile would overlap its job.
+	if last, lit, _ := readRecord(path); lit && last.Run != run {
+		return guard.ErrBusy
+	}
+	err := create(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(path[:strings.LastIndexByte(path, '/')+1], 0o777); err == nil {
+			err = create(path)
+		}
+	}
+	if err != nil {
+		return cannotLock(path, err)
+	}
+	return nil
+}
+
+// create never follows a symlink, and is content if another run was faster.
+func create(path string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+// statLockFile returns fs.ErrNotExist, or an error for the user if path cannot be a lock file.
+func statLockFile(path string) (fs.FileInfo, error) {
+	info, err := os.Lstat(path)
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		if info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("lock file %q is a dangling symlink; remove it or create its target", path)
+		}
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fs.ErrNotExist
+	case err != nil:
+		return nil, cannotLock(path, err)
+	case !info.Mode().IsRegular() && !info.IsDir():
+		return nil, fmt.Errorf("lock file %q is a FIFO, a socket or a device; use a regular file", path)
+	}
+	return info, nil
+}
+
+func cannotLock(path string, err error) error {
+	cure := "fix that, or choose another place with --dir or -n"
+	if errors.Is(err, syscall.ENOLCK) || errors.Is(err, errors.ErrUnsupported) {
+		cure = "this file system has no flock, so use --shared-dir or --mysql"
+	}
+	return fmt.Errorf("cannot use lock file %q: %w; %s", path, cause(err), cure)
+}
+
+// cause strips the operation and the path, which runlock's messages give in their own words.
+func cause(err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		return inner.Err
+	}
+	return err
+}

@@ -1,0 +1,90 @@
+package flock
+
+import (
+	"bytes"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// maxPIDBytes is more than a PID and the white space around it take.
+const maxPIDBytes = 32
+
+// A pidFile is a lock file that holds runlock's PID. A nil one is a file that runlock leaves alone.
+type pidFile struct {
+	file *os.File
+	text []byte
+}
+
+// writePID puts runlock's PID into the locked file, unless that could destroy someone's data.
+// The lock does not depend on it, so a full disk is no error.
+func writePID(path string, locked fs.FileInfo) *pidFile {
+	f, old := openOwnFile(path, os.O_RDWR, locked)
+	if f == nil {
+		return nil
+	}
+	p := &pidFile{f, []byte(strconv.Itoa(os.Getpid()) + "\n")}
+	// Truncating to nothing first would make ext4 flush the file when it is closed.
+	if _, err := f.WriteAt(p.text, 0); err == nil && len(old) > len(p.text) {
+		_ = f.Truncate(int64(len(p.text)))
+	}
+	return p
+}
+
+// clear empties the file, unless the job has put something else there.
+func (p *pidFile) clear() {
+	if p == nil {
+		return
+	}
+	if now, ok := readNumber(p.file); ok && bytes.Equal(now, p.text) {
+		_ = p.file.Truncate(0)
+	}
+	_ = p.file.Close()
+}
+
+// openOwnFile opens the file at path and returns its content, if it is the expected file and
+// plainly nothing but a lock file. Otherwise it returns nil.
+func openOwnFile(path string, flag int, expected fs.FileInfo) (*os.File, []byte) {
+	if !slices.Contains([]string{".lock", ".lck", ".pid"}, strings.ToLower(filepath.Ext(path))) {
+		return nil, nil
+	}
+	f, info, err := openSole(path, flag)
+	if err != nil {
+		return nil, nil
+	}
+	if content, ok := readNumber(f); ok && os.SameFile(info, expected) {
+		return f, content
+	}
+	_ = f.Close()
+	return nil, nil
+}
+
+// readNumber returns the content of a file that is empty or holds just a number.
+func readNumber(f *os.File) (content []byte, ok bool) {
+	content = make([]byte, maxPIDBytes)
+	n, err := f.ReadAt(content, 0)
+	return content[:n], err == io.EOF && len(bytes.TrimLeft(bytes.TrimSpace(content[:n]), "0123456789")) == 0
+}
+
+// openSole opens a regular file that has no other name. In a directory that others can write,
+// a symlink or a hard link could aim root's writes at any file.
+func openSole(path string, flag int) (*os.File, fs.FileInfo, error) {
+	f, err := os.OpenFile(path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o666)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && (!info.Mode().IsRegular() || info.Sys().(*syscall.Stat_t).Nlink > 1) {
+		err = errNotSole
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, nil, err
+	}
+	return f, info, nil
+}

@@ -1,0 +1,55 @@
+// Package filename maps lock names to file names. The mapping is a stored format: two versions of
+// runlock exclude each other only if they agree on it.
+package filename
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+)
+
+const (
+	// maxPlain leaves room for the backends' suffixes where a file name has only 143 bytes (eCryptfs).
+	maxPlain  = 120
+	maxPrefix = 40
+)
+
+// Stem returns the part of a file name that stands for a lock name: the name itself if it is
+// plain, and else a readable prefix, "~" and a hash. No plain name has a "~", so none collide.
+func Stem(name string) string {
+	if IsPlain(name) {
+		return name
+	}
+	prefix := strings.Map(func(r rune) rune {
+		if r == '.' || !isPlainRune(r) {
+			return '_'
+		}
+		return r
+	}, name)
+	sum := sha256.Sum256([]byte(name))
+	return prefix[:min(len(prefix), maxPrefix)] + "~" + hex.EncodeToString(sum[:16])
+}
+
+// IsPlain reports whether a name is its own stem.
+func IsPlain(name string) bool {
+	return name != "" && len(name) <= maxPlain && name[0] != '.' &&
+		!strings.ContainsFunc(name, func(r rune) bool { return !isPlainRune(r) })
+}
+
+func isPlainRune(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-' || r == '.'
+}
+
+// IsPath reports whether a name is the path of a lock file.
+func IsPath(name string) bool {
+	return strings.HasPrefix(name, "/") || strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../")
+}
+
+// RefusePath is the name check of a backend that has no lock files.
+func RefusePath(name string) error {
+	if IsPath(name) {
+		return fmt.Errorf("lock name %q is a path, which only the flock backend takes; use a plain name", name)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+// Package recordfile is the format of run records and stop requests in files: a JSON object on a line each.
+package recordfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"runlock/guard"
+)
+
+const (
+	format = 1
+	// maxBytes is far more than a record takes, and keeps a foreign file from filling memory.
+	maxBytes = 64 << 10
+)
+
+type record struct {
+	Format  int         `json:"format"`
+	Name    string      `json:"name"`
+	Slot    int         `json:"slot"`
+	Run     guard.RunID `json:"run"`
+	Host    string      `json:"host"`
+	User    string      `json:"user"`
+	PID     int         `json:"pid"`
+	Program string      `json:"program"`
+	Started time.Time   `json:"started"`
+	Ended   time.Time   `json:"ended,omitzero"`
+	Exit    *int        `json:"exit,omitempty"`
+	Window  time.Time   `json:"window,omitzero"`
+}
+
+type stopRequest struct {
+	Stop guard.StopReason `json:"stop"`
+	Run  guard.RunID      `json:"run"`
+}
+
+// Read returns as much of a file as a record and its stop requests can take.
+func Read(f io.ReaderAt) ([]byte, error) {
+	return io.ReadAll(io.NewSectionReader(f, 0, maxBytes))
+}
+
+// Encode returns a record's line.
+func Encode(r guard.Record) ([]byte, error) {
+	stored := record{
+		Format: format, Name: r.Name, Slot: r.Slot, Run: r.Run,
+		Host: r.Host, User: r.User, PID: r.PID, Program: r.Program,
+		Started: r.Started.UTC(), Ended: r.Ended.UTC(), Window: r.Window.UTC(),
+	}
+	if !r.Ended.IsZero() {
+		stored.Exit = &r.Exit
+	}
+	line, err := json.Marshal(stored)
+	return append(line, '\n'), err
+}
+
+// Decode reads the record at the start of data, which came from the file at path.
+func Decode(path string, data []byte) (guard.Record, error) {
+	if len(data) == 0 {
+		return guard.Record{}, guard.ErrNoRecord
+	}
+	// The version is read by itself, since a later format may give any other field another type.
+	var version struct {
+		Format float64 `json:"format"`
+	}
+	if json.NewDecoder(bytes.NewReader(data)).Decode(&version) == nil && version.Format > format {
+		return guard.Record{}, fmt.Errorf("%w (%v, in %q); upgrade runlock", guard.ErrNewerRecord, version.Format, path)
+	}
+	var stored record
+	err := json.NewDecoder(bytes.NewReader(data)).Decode(&stored)
+	if err != nil || stored.Format != format || stored.Run == "" || stored.Started.IsZero() {
+		return guard.Record{}, fmt.Errorf("%w: %q is damaged", guard.ErrNoRecord, path)
+	}
+	r := guard.Record{
+		Claim:   guard.Claim{Key: guard.Key{Name: stored.Name, Slot: stored.Slot}, Run: stored.Run},
+		Process: guard.Process{Host: stored.Host, User: stored.User, PID: stored.PID, Program: stored.Program, Started: stored.Started},
+		Ended:   stored.Ended, Window: stored.Window,
+	}
+	if stored.Exit != nil {
+		r.Exit = *stored.Exit
+	}
+	return r, nil
+}
+
+// EncodeStop returns the line that asks a run to stop.
+func EncodeStop(run guard.RunID, reason guard.StopReason) ([]byte, error) {
+	line, err := json.Marshal(stopRequest{reason, run})
+	return append(line, '\n'), err
+}
+
+// FindStop returns the reason from the first line of data that asks the given run to stop, if one does.
+func FindStop(data []byte, run guard.RunID) guard.StopReason {
+	for line := range bytes.Lines(data) {
+		var request stopRequest
+		if json.Unmarshal(line, &request) == nil && request.Run == run && request.Stop != "" {
+			return request.Stop
+		}
+	}
+	return ""
+}
+
+// SyncDir makes the entries of a directory outlast a power cut, where its file system offers that.
+func SyncDir(dir string) error {
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = d.Close() }()
+	if err := d.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
