@@ -1,0 +1,108 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"time"
+
+	"runlock/backends/internal/filename"
+	"runlock/guard"
+)
+
+// recordTime is how long Inspect waits for records before it goes by the locks alone.
+const recordTime = 2 * time.Second
+
+func (b *backend) Inspect(ctx context.Context, name string) ([]guard.Sighting, error) {
+	if err := filename.RefusePath(name); err != nil {
+		return nil, err
+	}
+	brief, cancel := context.WithTimeout(ctx, recordTime)
+	defer cancel()
+	rows, tableErr := b.rows(brief, " WHERE lock_key = ?", []byte(rowKey(name)))
+	seen := make([]guard.Sighting, guard.MaxSlots)
+	traced := map[int]bool{1: tableErr != nil && !errors.Is(tableErr, guard.ErrNoStore)}
+	for i := range seen {
+		seen[i] = guard.Sighting{Key: guard.Key{Name: name, Slot: i + 1}, RecordErr: cmp.Or(tableErr, guard.ErrNoRecord)}
+	}
+	for _, r := range rows {
+		if slot := r.record.Slot; 1 <= slot && slot <= guard.MaxSlots {
+			seen[slot-1], traced[slot] = r.sighting(name), true
+		}
+	}
+	if err := b.lookAtLocks(ctx, seen); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(seen, func(s guard.Sighting) bool { return !s.Held && !traced[s.Slot] }), nil
+}
+
+// InspectAll knows only recorded locks: listing the server's own takes privileges or a plugin.
+func (b *backend) InspectAll(ctx context.Context) ([]guard.Sighting, error) {
+	rows, err := b.rows(ctx, "")
+	if err != nil && !errors.Is(err, guard.ErrNoStore) {
+		return nil, err
+	}
+	var seen []guard.Sighting
+	for _, r := range rows {
+		if r.record.Name != "" {
+			seen = append(seen, r.sighting(r.record.Name))
+		}
+	}
+	return seen, b.lookAtLocks(ctx, seen)
+}
+
+func (r row) sighting(name string) guard.Sighting {
+	s := guard.Sighting{Key: guard.Key{Name: name, Slot: r.record.Slot}, RecordErr: r.err}
+	if r.err == nil {
+		s.Record = &r.record
+	}
+	return s
+}
+
+// lookAtLocks fills in who holds each of the locks.
+func (b *backend) lookAtLocks(ctx context.Context, seen []guard.Sighting) error {
+	var keys []string
+	for _, s := range seen {
+		keys = append(keys, lockKey(s.Key))
+		if s.Record != nil {
+			keys = append(keys, beaconKey(s.Record.Run))
+		}
+	}
+	conn, err := b.session(ctx)
+	if err != nil {
+		return err
+	}
+	owners, err := conn.owners(ctx, keys...)
+	if err != nil {
+		conn.close()
+		return b.explain(err)
+	}
+	defer b.park(conn)
+	for i := range seen {
+		s, owner := &seen[i], owners[0]
+		s.Held, owners = owner != 0, owners[1:]
+		if s.Record != nil {
+			s.Recorded, owners = s.Held && owners[0] == owner, owners[1:]
+		}
+		if s.Held && !s.Recorded {
+			s.Stranger = conn.describe(ctx, owner)
+		}
+	}
+	return nil
+}
+
+// describe returns what the server tells of a session. Of another account's that is only its ID.
+func (s *session) describe(ctx context.Context, id uint64) guard.Stranger {
+	who := guard.Stranger{Session: id}
+	var seconds int64
+	_ = s.conn.QueryRowContext(ctx, "SELECT USER, HOST, TIME FROM information_schema.PROCESSLIST WHERE ID = ?", id).
+		Scan(&who.User, &who.Host, &seconds)
+	if host, _, err := net.SplitHostPort(who.Host); err == nil {
+		who.Host = host
+	}
+	// It has held the lock for at least as long as it has been idle or in its current statement.
+	who.HeldFor = time.Duration(seconds) * time.Second
+	return who
+}

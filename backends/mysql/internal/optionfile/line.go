@@ -1,0 +1,54 @@
+package optionfile
+
+import "strings"
+
+const space = " \t\r\v\f"
+
+// An escape that is not listed keeps its backslash.
+var escapes = map[byte]byte{'n': '\n', 't': '\t', 'r': '\r', 'b': '\b', 's': ' ', '"': '"', '\'': '\'', '\\': '\\'}
+
+func parseOption(group, line string) Option {
+	name, value, hasValue := strings.Cut(cutComment(line), "=")
+	return Option{group, strings.Trim(name, space), unescape(unquote(strings.Trim(value, space))), hasValue}
+}
+
+// cutComment ends a line at the first "#" outside quotes. A backslash protects only a quote, and only within quotes.
+func cutComment(line string) string {
+	var quote byte
+	escaped := false
+	for i, c := range []byte(line) {
+		switch {
+		case quote == 0 && c == '#':
+			return line[:i]
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		case c == quote && !escaped:
+			quote = 0
+		}
+		escaped = quote != 0 && c == '\\' && !escaped
+	}
+	return line
+}
+
+// unquote removes one matching outer pair of quotes, whatever lies between.
+func unquote(value string) string {
+	if n := len(value); n >= 2 && (value[0] == '"' || value[0] == '\'') && value[0] == value[n-1] {
+		return value[1 : n-1]
+	}
+	return value
+}
+
+func unescape(value string) string {
+	var out []byte
+	for i := 0; i < len(value); i++ {
+		c := value[i]
+		if c == '\\' && i+1 < len(value) {
+			if decoded, ok := escapes[value[i+1]]; ok {
+				c = decoded
+				i++
+			}
+		}
+		out = append(out, c)
+	}
+	return string(out)
+}

@@ -1,0 +1,118 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+
+	"runlock/backends/mysql/internal/optionfile"
+)
+
+// ownGroup is read by runlock alone, so a key there that it does not know is a mistake.
+const ownGroup = "runlock"
+
+var groups = []string{"client", "mysql", "client-server", "client-mariadb", "mariadb-client", ownGroup}
+
+// fileSettings are settings, and the options that only decide between them.
+type fileSettings struct {
+	settings
+	protocol string
+	// MariaDB's client has switches where MySQL's has ssl-mode.
+	sslOff, verifyServer bool
+}
+
+func fromOptionFile(path string) (settings, error) {
+	path = expandHome(path)
+	options, err := optionfile.Read(path, groups...)
+	if err != nil {
+		return settings{}, err
+	}
+	var s fileSettings
+	for _, o := range options {
+		name, loose := strings.CutPrefix(normalName(o.Name), "loose-")
+		switch {
+		case name == "ssl-crl" || name == "ssl-crlpath":
+			return s.settings, fmt.Errorf("option file %q sets %s, which runlock cannot check; give runlock a file without it", path, name)
+		case s.set(name, o) || o.Group != ownGroup || loose:
+		case o.HasValue && isWord(name, "-"):
+			return s.settings, fmt.Errorf("option file %q has the unknown key %q in [runlock]; correct it", path, o.Name)
+		default:
+			return s.settings, fmt.Errorf("option file %q has a line in [runlock] that is no setting; correct it", path)
+		}
+	}
+	if s.settings == (settings{}) {
+		return s.settings, fmt.Errorf("option file %q names no server or account; set host, user and password under [client]", path)
+	}
+	if !slices.Contains([]string{"", "tcp", "socket"}, strings.ToLower(s.protocol)) {
+		return s.settings, fmt.Errorf("option file %q sets an unknown protocol; use tcp or socket", path)
+	}
+	return s.resolved(), nil
+}
+
+// set applies an option, and reports whether it is one that runlock knows.
+func (s *fileSettings) set(name string, o optionfile.Option) bool {
+	texts := map[string]*string{
+		"user": &s.user, "host": &s.host, "port": &s.port, "socket": &s.socket, "protocol": &s.protocol,
+		"ssl-mode": &s.tls.mode, "ssl-ca": &s.tls.ca, "ssl-capath": &s.tls.caDir, "ssl-cert": &s.tls.cert, "ssl-key": &s.tls.key,
+	}
+	if field := texts[name]; field != nil {
+		*field = o.Value
+		return true
+	}
+	on := !slices.Contains([]string{"0", "off", "false"}, strings.ToLower(o.Value))
+	switch name {
+	case "password", "pass":
+		if o.HasValue { // a bare one has the client prompt
+			s.password = &o.Value
+		}
+	case "ssl", "enable-ssl":
+		s.sslOff = !on
+	case "skip-ssl", "disable-ssl":
+		s.sslOff = on
+	case "ssl-verify-server-cert":
+		s.verifyServer = on
+	case "skip-ssl-verify-server-cert", "disable-ssl-verify-server-cert":
+		s.verifyServer = !on
+	case "enable-cleartext-plugin":
+		s.cleartext = on
+	default:
+		return name == "database"
+	}
+	return true
+}
+
+func (s *fileSettings) resolved() settings {
+	local := s.host == "" || s.host == "localhost"
+	s.useSocket = strings.EqualFold(s.protocol, "socket") || (s.protocol == "" && local)
+	switch {
+	case s.sslOff:
+		s.tls.mode = cmp.Or(s.tls.mode, modeDisabled)
+	case s.verifyServer:
+		s.tls.mode = cmp.Or(s.tls.mode, modeVerifyIdentity)
+	}
+	return s.settings
+}
+
+// expandHome does what the shell leaves undone in --mysql=~/.my.cnf.
+func expandHome(path string) string {
+	first, rest, _ := strings.Cut(path, "/")
+	name, ok := strings.CutPrefix(first, "~")
+	if !ok {
+		return path
+	}
+	if home := os.Getenv("HOME"); name == "" && home != "" {
+		return home + "/" + rest
+	}
+	account, err := user.Lookup(name)
+	if name == "" {
+		account, err = user.LookupId(strconv.Itoa(os.Geteuid()))
+	}
+	if err != nil {
+		return path
+	}
+	return account.HomeDir + "/" + rest
+}

@@ -1,0 +1,64 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"os"
+	"os/user"
+	"strconv"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// settings are what a URL or an option file says, in the mysql client's terms.
+type settings struct {
+	user       string
+	password   *string // an empty one is not a missing one
+	host, port string
+	socket     string
+	useSocket  bool
+	cleartext  bool
+	tls        tlsSettings
+}
+
+// The client's default socket is fixed when it is built. These are Debian's, Red Hat's and the source's.
+var usualSockets = []string{"/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock"}
+
+func configure(s settings, err error) (*mysql.Config, error) {
+	if err != nil {
+		return nil, err
+	}
+	cfg := mysql.NewConfig()
+	cfg.User, cfg.Passwd = s.user, *cmp.Or(s.password, new(os.Getenv("MYSQL_PWD")))
+	if cfg.User == "" {
+		cfg.User = loginName()
+	}
+	cfg.AllowCleartextPasswords = s.cleartext
+	if s.useSocket {
+		cfg.Net, cfg.Addr = "unix", cmp.Or(s.socket, defaultSocket())
+	} else {
+		port, err := strconv.ParseUint(cmp.Or(s.port, "0"), 10, 16)
+		if err != nil {
+			return nil, errors.New("the port in the --mysql source is not a number up to 65535; correct it")
+		}
+		cfg.Net, cfg.Addr = "tcp", net.JoinHostPort(cmp.Or(s.host, "localhost"), strconv.Itoa(cmp.Or(int(port), 3306)))
+	}
+	return cfg, s.tls.apply(cfg)
+}
+
+func loginName() string {
+	if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil {
+		return account.Username
+	}
+	return ""
+}
+
+func defaultSocket() string {
+	for _, path := range usualSockets {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return usualSockets[0]
+}
