@@ -1,0 +1,14 @@
+package mkdir
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// refreshSize has the kernel ask the server for a file's size. It would cut a read short at a
+// cached one, and a record that another host has just replaced would look damaged.
+func refreshSize(f *os.File) {
+	var stat unix.Statx_t
+	_ = unix.Statx(int(f.Fd()), "", unix.AT_EMPTY_PATH|unix.AT_STATX_FORCE_SYNC, unix.STATX_SIZE, &stat)
+}
