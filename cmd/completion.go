@@ -1,0 +1,99 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"runlock/guard"
+)
+
+// completionTime is how long a person waits at the Tab key for a server.
+const completionTime = 2 * time.Second
+
+func completionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "completion bash|zsh|fish",
+		Short:     "print a completion script for a shell",
+		Long:      "Prints a completion script. In bash, try it with: source <(runlock completion bash)",
+		ValidArgs: []string{"bash", "zsh", "fish"},
+		RunE: func(c *cobra.Command, args []string) error {
+			switch strings.Join(args, " ") {
+			case "bash":
+				return c.Root().GenBashCompletionV2(os.Stdout, true)
+			case "zsh":
+				return c.Root().GenZshCompletion(os.Stdout)
+			case "fish":
+				return c.Root().GenFishCompletion(os.Stdout, true)
+			}
+			return errors.New("completion needs a shell; give bash, zsh or fish")
+		},
+	}
+}
+
+// completesWrapped reports whether args ask to complete a line whose first word has ruled out a subcommand.
+func completesWrapped(args []string) bool {
+	return strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) && len(args) > 2 && !slices.Contains(subcommands, args[1])
+}
+
+func registerFlagCompletions(c *cobra.Command) {
+	for _, name := range []string{"dir", "shared-dir"} {
+		_ = c.MarkFlagDirname(name)
+	}
+	// status and stop have only some of these, and a missing flag is the only possible error.
+	_ = c.RegisterFlagCompletionFunc("on-lost", cobra.FixedCompletions([]string{"stop", "continue"}, cobra.ShellCompDirectiveNoFileComp))
+	for _, name := range []string{"wait", "conflict-exit-code", "state-db", "lease", "max-time", "grace", "slots", "once-per", "min-hold", "alert-after"} {
+		_ = c.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
+	}
+}
+
+// completeCommand offers the programs in PATH for the job's first word, and files after it.
+func completeCommand(_ *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 || strings.Contains(prefix, "/") {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	var programs []string
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if name := entry.Name(); strings.HasPrefix(name, prefix) && isProgram(filepath.Join(dir, name)) {
+				programs = append(programs, name)
+			}
+		}
+	}
+	slices.Sort(programs)
+	return slices.Compact(programs), cobra.ShellCompDirectiveDefault
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+// completeLock offers the names that the chosen backend knows.
+func (f *targetFlags) completeLock(c *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if strings.IndexAny(prefix, "/.") == 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	backend, err := f.backend.open()
+	if err != nil || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	defer func() { _ = backend.Close() }()
+	ctx, cancel := context.WithTimeout(c.Context(), completionTime)
+	defer cancel()
+	seen, _ := guard.StatusAll(ctx, backend)
+	var names []string
+	for _, s := range seen {
+		if strings.HasPrefix(s.Name, prefix) && s.Name == printable(s.Name) {
+			names = append(names, s.Name)
+		}
+	}
+	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,87 @@
+package cmd
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"runlock/guard"
+)
+
+const (
+	exitFree      = 1 // from status
+	exitWaitedOut = 121
+	exitOverdue   = 122
+	exitStopped   = 123
+	exitMaxTime   = 124
+	exitFailed    = 125
+	exitCannotRun = 126
+	exitNotFound  = 127
+	exitSignalled = 128 // plus the signal's number
+)
+
+// exitStatuses is the table in the help. A test holds the manual to it.
+var exitStatuses = []struct {
+	status  int
+	meaning string
+}{
+	{0, "skipped: the lock is busy, or the job already ran (see -E)"},
+	{exitWaitedOut, "the wait ran out (see -E)"},
+	{exitOverdue, "skipped, and the holder is older than --alert-after"},
+	{exitStopped, "the job was stopped: lock lost, runlock stop, or --replace"},
+	{exitMaxTime, "the job was stopped: --max-time"},
+	{exitFailed, "runlock failed, and the job did not start"},
+	{exitCannotRun, "the command cannot be run"},
+	{exitNotFound, "the command was not found"},
+}
+
+// An ending is how runlock leaves: by the signal if that is possible, and else with the status.
+type ending struct {
+	status int
+	signal syscall.Signal
+}
+
+// endingOf takes the value of -E, which may be unset.
+func endingOf(o guard.Outcome, conflict setting[int]) ending {
+	switch o.Result {
+	case guard.Busy, guard.AlreadyRan:
+		return ending{status: conflict.or(0)}
+	case guard.WaitedOut:
+		return ending{status: conflict.or(exitWaitedOut)}
+	case guard.Overdue:
+		return ending{status: exitOverdue}
+	case guard.CannotRun:
+		return ending{status: exitCannotRun}
+	case guard.NotFound:
+		return ending{status: exitNotFound}
+	case guard.Ran, guard.Interrupted:
+		return jobEnding(o)
+	default:
+		return ending{status: exitFailed}
+	}
+}
+
+func jobEnding(o guard.Outcome) ending {
+	switch {
+	case o.Stopped == guard.ByMaxTime:
+		return ending{status: exitMaxTime}
+	case o.Stopped != "":
+		return ending{status: exitStopped}
+	case o.Signal != 0:
+		return ending{exitSignalled + int(o.Signal), o.Signal}
+	}
+	return ending{status: o.Code}
+}
+
+// raise dies of HUP, INT or TERM, which systemd takes for a clean stop and a shell for the end of its loop.
+// The kernel does not let PID 1 kill itself.
+func (e ending) raise() {
+	fatal := e.signal == syscall.SIGHUP || e.signal == syscall.SIGINT || e.signal == syscall.SIGTERM
+	if !fatal || os.Getpid() == 1 || signal.Ignored(e.signal) {
+		return
+	}
+	signal.Reset(e.signal)
+	_ = syscall.Kill(os.Getpid(), e.signal)
+	time.Sleep(time.Second) // another thread may be the one that gets it
+}

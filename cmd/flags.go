@@ -1,0 +1,149 @@
+package cmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"runlock/guard"
+)
+
+const defaultGrace = 10 * time.Second
+
+// lockFlags say which lock is meant.
+type lockFlags struct {
+	name, line setting[string]
+}
+
+func (f *lockFlags) define(flags *pflag.FlagSet) {
+	f.name.define(flags, "name", "n", "NAME", anyText, "name of the lock, or /path/to/file.lock").single = true
+	f.line.define(flags, "command", "c", "LINE", anyText, "a shell line, in place of COMMAND").single = true
+}
+
+// lockName takes the command that was given in words, if any.
+func (f *lockFlags) lockName(argv []string) string {
+	switch {
+	case f.name.given:
+		return f.name.value
+	case f.line.given:
+		// Not the real shell: cron's and a login's differ, and must agree on the lock.
+		return guard.DeriveName([]string{"sh", "-c", f.line.value})
+	}
+	return guard.DeriveName(argv)
+}
+
+// wrapFlags are the flags of the form that runs a job.
+type wrapFlags struct {
+	lockFlags
+	backend backendFlags
+
+	wait, maxTime, grace, oncePer, minHold, alertAfter setting[time.Duration]
+	conflictStatus, slots                              setting[int]
+	continueOnLoss                                     setting[bool]
+	log                                                setting[string]
+	replace, verbose, quiet, help, version             bool
+}
+
+func (f *wrapFlags) define(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	flags.SetInterspersed(false)
+	positive := durationFrom(time.Millisecond)
+	f.lockFlags.define(flags)
+	f.wait.define(flags, "wait", "w", "D", parseWait, "wait up to D, or forever, for the lock")
+	f.conflictStatus.define(flags, "conflict-exit-code", "E", "N", integerIn(0, 255), "exit silently with N if the lock is not had")
+	f.backend.define(flags)
+	f.maxTime.define(flags, "max-time", "", "D", positive, "stop the job after D")
+	f.grace.define(flags, "grace", "", "D", parseDuration, "time between TERM and KILL (default 10s)")
+	f.continueOnLoss.define(flags, "on-lost", "", "WHAT", parseOnLost, "if the lock is lost: stop (default) or continue")
+	f.slots.define(flags, "slots", "", "N", integerIn(1, guard.MaxSlots), "let up to N runs go at once")
+	f.oncePer.define(flags, "once-per", "", "D", positive, "skip if a run started in this window of the clock")
+	f.minHold.define(flags, "min-hold", "", "D", parseDuration, "keep the lock until D after the job started")
+	f.alertAfter.define(flags, "alert-after", "", "D", positive, "fail loudly behind a holder older than D")
+	flags.BoolVar(&f.replace, "replace", false, "stop the current holder, then run")
+	f.log.define(flags, "log", "", "FILE", anyText, "append JSON events to FILE, or to syslog")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "tell each step on stderr")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "no notices, even on a terminal")
+	flags.BoolVarP(&f.help, "help", "h", false, "show this help")
+	flags.BoolVar(&f.version, "version", false, "show the version")
+}
+
+// request takes the words that follow the flags.
+func (f *wrapFlags) request(words []string) (req guard.Request, err error) {
+	if f.verbose && f.quiet {
+		return req, errors.New("-v and -q contradict each other; keep one")
+	}
+	argv, err := f.command(words)
+	if err != nil {
+		return req, err
+	}
+	return guard.Request{
+		Name: f.lockName(argv), Argv: argv, Slots: f.slots.or(1),
+		Wait: f.wait.value, Replace: f.replace, OncePer: f.oncePer.value, AlertAfter: f.alertAfter.value, MinHold: f.minHold.value,
+		MaxTime: f.maxTime.value, Grace: f.grace.or(defaultGrace), GraceAfterSignal: f.grace.given,
+		ContinueOnLoss: f.continueOnLoss.value,
+		ExitStatus:     func(o guard.Outcome) int { return endingOf(o, f.conflictStatus).status },
+	}, nil
+}
+
+func (f *wrapFlags) command(words []string) ([]string, error) {
+	switch {
+	case f.line.given && len(words) > 0:
+		return nil, errors.New("-c takes the whole line as one argument, and more follow; quote it: -c 'SHELL LINE'")
+	case f.line.given:
+		return []string{shell(), "-c", f.line.value}, nil
+	case len(words) == 0 && f.name.given:
+		return nil, fmt.Errorf("no command follows the lock name %q; write runlock -n NAME COMMAND", redact(f.name.value))
+	case len(words) == 0:
+		return nil, errors.New("no command given; see runlock --help")
+	case strings.HasPrefix(words[0], "mysql://") || strings.HasPrefix(words[0], "mariadb://"):
+		// As a command it would end up, with its password, in a file name and a record.
+		return nil, errors.New("a database URL stands where the command should; put --mysql before it")
+	}
+	return words, nil
+}
+
+// shell returns the caller's, unless that is one of the non-shells of service accounts.
+func shell() string {
+	own := os.Getenv("SHELL")
+	if base := path.Base(own); base == "nologin" || base == "false" {
+		own = ""
+	}
+	return cmp.Or(own, "/bin/sh")
+}
+
+// foreignFlags mean something else to flock(1) or to the runlock of Debian's cronutils, so they stay unassigned.
+var foreignFlags = map[string]string{
+	"f":       "for a lock file use -n /path/FILE",
+	"t":       "use -w to wait for the lock, or --max-time to limit the job",
+	"timeout": "use -w to wait for the lock, or --max-time to limit the job",
+	"d":       "use -v to see each step, or --dir for the lock directory",
+}
+
+// explainFlagError rewords pflag's errors, which quote arguments that may hold a password.
+func explainFlagError(err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		name, dashes := unknown.GetSpecifiedName(), "--"
+		if unknown.GetSpecifiedShortnames() != "" {
+			dashes = "-"
+		}
+		// Whatever follows the flag's name may be a value that lost its space.
+		shown, _, _ := strings.Cut(name, ":")
+		return fmt.Errorf("unknown flag %q; %s", dashes+shown, cmp.Or(foreignFlags[name], "see runlock --help"))
+	}
+	if missing, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		return fmt.Errorf("--%s needs a value; give it %s", missing.GetFlag().Name, missing.GetFlag().Value.Type())
+	}
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		if invalid.GetFlag().Value.Type() == "bool" {
+			return fmt.Errorf("--%s takes no value; remove it", invalid.GetFlag().Name)
+		}
+		return fmt.Errorf("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+	}
+	return errors.New("a flag is malformed; see runlock --help")
+}

@@ -1,0 +1,87 @@
+package cmd
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+const lockHelp = "LOCK is NAME, -n NAME, -- COMMAND [ARG...] or -c 'SHELL LINE'."
+
+const helpTemplate = `Runs a command unless another run of it is active, and else exits quietly.
+
+Usage:
+  runlock [FLAGS] [--] COMMAND [ARG...]
+  runlock [FLAGS] -c 'SHELL LINE'
+  runlock status [--json] [BACKEND FLAGS] [LOCK]
+  runlock stop [BACKEND FLAGS] LOCK
+  runlock help [status|stop] | completion SHELL
+
+Examples:
+  runlock ./backup.sh
+  runlock -n deploy -w 10m ./deploy.sh v42
+  runlock -n report --mysql /etc/runlock/db.cnf ./report.sh
+  runlock -n dump -c 'mysqldump shop > shop.sql'
+
+Pipes, redirections and && outside -c run even on a skip:
+"runlock dump >file" empties the file. Without -n, the lock is named after the
+command and all its arguments. D is 90, 0.5, 30s, 5m, 1h30m or 2d.
+
+Flags:
+%s
+Exit status: the job's own if it ran, or
+%s
+See runlock(1) for the rest.
+`
+
+func rootHelp(flags *pflag.FlagSet) string {
+	var statuses strings.Builder
+	for _, e := range exitStatuses {
+		fmt.Fprintf(&statuses, "  %3d  %s\n", e.status, e.meaning)
+	}
+	return fmt.Sprintf(helpTemplate, flagHelp(flags), &statuses)
+}
+
+// flagHelp fits 80 columns, which pflag's layout does not.
+func flagHelp(flags *pflag.FlagSet) string {
+	var out strings.Builder
+	flags.VisitAll(func(f *pflag.Flag) {
+		spelling := "--" + f.Name
+		if f.Shorthand != "" {
+			spelling = "-" + f.Shorthand + ", " + spelling
+		}
+		if f.Value.Type() != "bool" {
+			spelling += " " + f.Value.Type()
+		}
+		fmt.Fprintf(&out, "  %-26s  %s\n", spelling, f.Usage)
+	})
+	return out.String()
+}
+
+func printHelp(c *cobra.Command, _ []string) {
+	if !c.HasParent() {
+		fmt.Print(rootHelp(c.Flags()))
+		return
+	}
+	c.InitDefaultHelpFlag()
+	fmt.Printf("Usage: runlock %s\n\n%s\n\nFlags:\n%s", c.Use, c.Long, flagHelp(c.Flags()))
+}
+
+func helpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "help [status|stop|completion]",
+		Short:     "show how to use runlock",
+		Long:      "Shows how to use runlock or one of its subcommands.",
+		ValidArgs: []string{"status", "stop", "completion"},
+		RunE: func(c *cobra.Command, args []string) error {
+			topic, rest, err := c.Root().Find(args)
+			if err != nil || len(rest) > 0 {
+				return fmt.Errorf("there is no help on %q; try status, stop or completion", strings.Join(args, " "))
+			}
+			printHelp(topic, nil)
+			return nil
+		},
+	}
+}

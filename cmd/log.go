@@ -1,0 +1,141 @@
+package cmd
+
+import (
+	"cmp"
+	"encoding/json"
+	"log/syslog"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"runlock/guard"
+)
+
+// A logEvent is the kind of a log line. Programs depend on the values.
+type logEvent string
+
+const (
+	logStarted  logEvent = "started"
+	logFinished logEvent = "finished"
+	logSkipped  logEvent = "skipped"
+	logTimeout  logEvent = "timeout"
+	logLost     logEvent = "lost"
+	logError    logEvent = "error"
+)
+
+type logLine struct {
+	Time    string       `json:"time"`
+	Event   logEvent     `json:"event"`
+	Name    string       `json:"name"`
+	Slot    int          `json:"slot,omitempty"`
+	Host    string       `json:"host"`
+	PID     int          `json:"pid"`
+	Exit    *int         `json:"exit,omitempty"`
+	Seconds *float64     `json:"seconds,omitempty"`
+	Reason  string       `json:"reason,omitempty"`
+	Holder  *processJSON `json:"holder,omitempty"`
+}
+
+// An eventLog is the target of --log. With no target it does nothing.
+type eventLog struct {
+	target string
+	name   string
+	stderr *console
+	writes courier
+	warned sync.Once
+}
+
+func (l *eventLog) step(e guard.Event) {
+	switch {
+	case e.Step == guard.Started:
+		l.add(logLine{Event: logStarted, Slot: e.Slot})
+	case e.Step == guard.Lost:
+		l.add(logLine{Event: logLost, Slot: e.Slot, Reason: e.Err.Error()})
+	case e.Step == guard.Stopping && e.Reason == guard.ByMaxTime:
+		l.add(logLine{Event: logTimeout, Slot: e.Slot, Reason: string(e.Reason)})
+	}
+}
+
+func (l *eventLog) outcome(o guard.Outcome, status int) {
+	line := logLine{Event: logSkipped, Slot: o.Slot, Exit: &status}
+	if len(o.Holders) > 0 {
+		line.Holder = new(processOf(o.Holders[0]))
+	}
+	switch o.Result {
+	case guard.Ran:
+		line.Event, line.Reason = logFinished, string(o.Stopped)
+		line.Seconds = new(float64(o.Elapsed.Milliseconds()) / 1000)
+	case guard.Busy:
+		line.Reason = "busy"
+	case guard.AlreadyRan:
+		line.Reason = "once-per"
+	case guard.Overdue:
+		line.Reason = "alert-after"
+	case guard.WaitedOut:
+		line.Event, line.Reason = logTimeout, "wait"
+	case guard.Interrupted:
+		line.Event, line.Reason = logError, "got "+unix.SignalName(o.Signal)+" before the job started"
+	case guard.CannotRun, guard.NotFound:
+		line.Event, line.Reason = logError, "cannot run the command: "+o.Err.Error()
+	case guard.Failed:
+		line.Event, line.Reason = logError, explain(o.Err).Error()
+	}
+	l.add(line)
+}
+
+func (l *eventLog) add(line logLine) {
+	if l.target == "" {
+		return
+	}
+	line.Time, line.Name, line.PID = time.Now().Format("2006-01-02T15:04:05.000Z07:00"), l.name, os.Getpid()
+	line.Host, _ = os.Hostname()
+	l.writes.send(func() {
+		if err := l.write(line); err != nil {
+			l.warn(err)
+		}
+	})
+}
+
+func (l *eventLog) write(line logLine) error {
+	data, err := json.Marshal(line)
+	if err != nil {
+		return err
+	}
+	text := printableJSON(data) + "\n"
+	if l.target == "syslog" {
+		return writeSyslog(line.Event, text)
+	}
+	// Opened for each line, so that rotation needs no signal. One appending write cannot interleave with another.
+	f, err := os.OpenFile(l.target, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(text)
+	return cmp.Or(err, f.Close())
+}
+
+func writeSyslog(event logEvent, text string) error {
+	priority := syslog.LOG_INFO
+	if event == logTimeout || event == logLost || event == logError {
+		priority = syslog.LOG_ERR
+	}
+	w, err := syslog.New(syslog.LOG_USER|priority, "runlock")
+	if err != nil {
+		return err
+	}
+	_, err = w.Write([]byte(text))
+	return cmp.Or(err, w.Close())
+}
+
+func (l *eventLog) flush() {
+	if !l.writes.flush() {
+		l.warn(os.ErrDeadlineExceeded)
+	}
+}
+
+func (l *eventLog) warn(err error) {
+	l.warned.Do(func() { l.stderr.say("cannot write log %q: %v; check --log or RUNLOCK_LOG", l.target, err) })
+}

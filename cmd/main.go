@@ -1,0 +1,63 @@
+// Package cmd is runlock's command line: its flags, its messages and its exit statuses.
+// No other package prints.
+package cmd
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+)
+
+// version is the Makefile's too.
+const version = "0.1.0"
+
+// subcommands are such only as the very first word. The list never grows: a new word would
+// take over a program of that name in someone's crontab.
+var subcommands = []string{"status", "stop", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd}
+
+// Main runs runlock with the given arguments and returns its exit status.
+// It does not return if the job died of HUP, INT or TERM: the program then dies of the same.
+func Main(args []string) int {
+	stderr := &console{}
+	var end ending
+	if len(args) > 0 && slices.Contains(subcommands, args[0]) {
+		end = runSubcommand(args, stderr)
+	} else {
+		end = wrap(args, stderr)
+	}
+	stderr.flush()
+	end.raise()
+	return end.status
+}
+
+// runSubcommand leaves the command line to cobra, which would find a subcommand after any flags too.
+func runSubcommand(args []string, stderr *console) (end ending) {
+	root := rootCommand()
+	root.SetArgs(args)
+	if !completesWrapped(args) {
+		root.AddCommand(statusCommand(stderr, &end), stopCommand(), completionCommand())
+		root.SetHelpCommand(helpCommand())
+	}
+	if err := root.Execute(); err != nil {
+		stderr.say("%v", err)
+		end.status = exitFailed
+	}
+	return end
+}
+
+// rootCommand serves help and completion. A job is run by wrap.
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:               "runlock",
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: completeCommand,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+	}
+	new(wrapFlags).define(root.Flags())
+	root.SetHelpFunc(printHelp)
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return explainFlagError(err) })
+	registerFlagCompletions(root)
+	return root
+}

@@ -1,0 +1,40 @@
+package cmd
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+)
+
+// targetFlags are the flags of status and stop, which look at a lock without taking it.
+type targetFlags struct {
+	lockFlags
+	backend backendFlags
+}
+
+func (f *targetFlags) define(c *cobra.Command) {
+	c.Flags().SortFlags = false
+	f.lockFlags.define(c.Flags())
+	f.backend.define(c.Flags())
+	c.ValidArgsFunction = f.completeLock
+	registerFlagCompletions(c)
+}
+
+// target returns the name of the lock that the command line means, and whether it means one at all.
+func (f *targetFlags) target(c *cobra.Command, args []string) (name string, given bool, err error) {
+	names, argv := args, []string(nil)
+	if dash := c.ArgsLenAtDash(); dash >= 0 {
+		names, argv = args[:dash], args[dash:]
+	}
+	// -n may come with a command, so that a crontab line can be pasted whole.
+	byCommand := len(argv) > 0 || f.line.given
+	switch {
+	case len(names) > 1, len(names) == 1 && (f.name.given || byCommand), len(argv) > 0 && f.line.given:
+		return "", false, errors.New("more than one lock is given; write NAME, or -- COMMAND [ARG...] for the lock of a command")
+	case len(names) == 1:
+		return names[0], true, nil
+	case f.name.given || byCommand:
+		return f.lockName(argv), true, nil
+	}
+	return "", false, nil
+}

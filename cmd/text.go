@@ -1,0 +1,96 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"runlock/guard"
+)
+
+// printable escapes whatever a terminal might act on. Names, records and servers' messages are all someone else's text.
+func printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// redact hides what would be the password if a misplaced argument were a URL or a DSN.
+func redact(word string) string {
+	at := strings.LastIndexByte(word, '@')
+	start := 0
+	if scheme := strings.Index(word, "://"); scheme >= 0 && scheme == strings.IndexByte(word, ':') {
+		start = scheme + len("://")
+	}
+	colon := start + strings.IndexByte(word[start:], ':')
+	if colon < start || colon > at {
+		return word
+	}
+	return word[:colon] + ":***" + word[at:]
+}
+
+// span gives a duration in its two largest units.
+func span(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return d.Round(time.Millisecond).String()
+	case d < time.Minute:
+		return d.Truncate(100 * time.Millisecond).String()
+	case d < time.Hour:
+		return twoUnits(d, time.Minute, "m", time.Second, "s")
+	case d < day:
+		return twoUnits(d, time.Hour, "h", time.Minute, "m")
+	}
+	return twoUnits(d, day, "d", time.Hour, "h")
+}
+
+func twoUnits(d, large time.Duration, largeName string, small time.Duration, smallName string) string {
+	text := strconv.Itoa(int(d/large)) + largeName
+	if rest := int(d % large / small); rest > 0 {
+		text += strconv.Itoa(rest) + smallName
+	}
+	return text
+}
+
+// describeHolder gives what is known, as in "backup.sh (pid 412, root on db1, for 3h5m)".
+func describeHolder(s guard.Sighting) string {
+	who := s.Who()
+	var details []string
+	if who.PID != 0 {
+		details = append(details, fmt.Sprint("pid ", who.PID))
+	}
+	if s.Stranger.Session != 0 {
+		details = append(details, fmt.Sprint("session ", s.Stranger.Session))
+	}
+	if who.Host != "" {
+		details = append(details, strings.TrimSpace(who.User+" on "+who.Host))
+	}
+	if age := s.Age(); age > 0 {
+		details = append(details, "for "+span(age))
+	}
+	program := cmp.Or(who.Program, "another process")
+	if len(details) == 0 {
+		return program
+	}
+	return program + " (" + strings.Join(details, ", ") + ")"
+}
+
+// heldBy names the oldest of the holders, if they were looked up.
+func heldBy(holders []guard.Sighting) string {
+	switch len(holders) {
+	case 0:
+		return "held by another process"
+	case 1:
+		return "held by " + describeHolder(holders[0])
+	}
+	return fmt.Sprintf("held by %s and %d more", describeHolder(holders[0]), len(holders)-1)
+}

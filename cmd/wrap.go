@@ -1,0 +1,59 @@
+package cmd
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"runlock/guard"
+)
+
+// wrap is the form of runlock that runs a job.
+func wrap(args []string, stderr *console) ending {
+	var f wrapFlags
+	flags := pflag.NewFlagSet("runlock", pflag.ContinueOnError)
+	f.define(flags)
+	err := flags.Parse(args)
+	switch {
+	case err != nil:
+		err = explainFlagError(err)
+	case f.help:
+		fmt.Print(rootHelp(flags))
+		return ending{}
+	case f.version:
+		fmt.Println("runlock", version)
+		return ending{}
+	}
+
+	var req guard.Request
+	if err == nil {
+		req, err = f.request(flags.Args())
+	}
+	report := newReporter(stderr, &f, req)
+	log := &eventLog{target: f.log.or(os.Getenv("RUNLOCK_LOG")), name: req.Name, stderr: stderr}
+	outcome := guard.Outcome{Result: guard.Failed, Err: err}
+	if err == nil {
+		req.NameHolders = report.notices || log.target != ""
+		req.Observe = func(e guard.Event) {
+			report.step(e)
+			log.step(e)
+		}
+		outcome = run(&f.backend, req)
+	}
+
+	end := endingOf(outcome, f.conflictStatus)
+	report.outcome(outcome)
+	log.outcome(outcome, end.status)
+	log.flush()
+	return end
+}
+
+func run(flags *backendFlags, req guard.Request) guard.Outcome {
+	backend, err := flags.open()
+	if err != nil {
+		return guard.Outcome{Result: guard.Failed, Err: err}
+	}
+	defer func() { _ = backend.Close() }()
+	return guard.Run(backend, req)
+}
