@@ -1,0 +1,79 @@
+//go:build linux
+
+package testbed
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// Root returns the top of the source tree.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(file, "../../..")
+}
+
+var (
+	static = sync.OnceValues(func() (string, error) { return build("CGO_ENABLED=0") })
+	racy   = sync.OnceValues(func() (string, error) { return build("CGO_ENABLED=1", "-race") })
+)
+
+// Binary returns the path of runlock, built with the race detector if the test is.
+func Binary(t testing.TB) string {
+	t.Helper()
+	info, _ := debug.ReadBuildInfo()
+	if !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return StaticBinary(t)
+	}
+	path, err := racy()
+	Must(t, err)
+	return path
+}
+
+// StaticBinary is [Binary] without the race detector, for tests of size and for those that run thousands.
+func StaticBinary(t testing.TB) string {
+	t.Helper()
+	path, err := static()
+	Must(t, err)
+	return path
+}
+
+// Mutant builds a runlock in which one piece of one source file is replaced.
+func Mutant(t testing.TB, file, old, replacement string) string {
+	t.Helper()
+	path, dir := filepath.Join(Root(), file), Dir(t)
+	source := Read(path)
+	if strings.Count(source, old) != 1 {
+		t.Fatalf("%s does not have exactly one %q", file, old)
+	}
+	changed := Write(t, dir+"/changed.go", strings.Replace(source, old, replacement, 1))
+	overlay, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: changed}})
+	Must(t, err)
+	binary, err := build("CGO_ENABLED=0", "-overlay", Write(t, dir+"/overlay.json", string(overlay)))
+	Must(t, err)
+	return binary
+}
+
+func build(cgo string, flags ...string) (string, error) {
+	path := filepath.Join(scratch, Unique("bin"), "runlock")
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, flags, []string{"."})...)
+	cmd.Dir, cmd.Env = Root(), append(os.Environ(), cgo)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building runlock: %w\n%s", err, out)
+	}
+	return path, nil
+}
+
+// Env is the environment of the processes that tests start: none of the developer's settings.
+func Env() []string {
+	return []string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0 log_path=" + scratch + "/race"}
+}
