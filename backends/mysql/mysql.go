@@ -99,11 +99,15 @@ func (b *backend) WaitLock(ctx context.Context, claim guard.Claim, patience time
 	if err == nil {
 		err = b.adopt(ctx, l, claim.Run)
 	}
-	if err != nil {
-		s.close()
-		return nil, b.explain(err)
+	if err == nil {
+		return l, nil
 	}
-	return l, nil
+	s.close()
+	if got && patience > 0 && isHangUp(err) {
+		// A suspended waiter was granted the lock and has timed out since. It queues again.
+		return nil, guard.ErrBusy
+	}
+	return nil, b.explain(err)
 }
 
 // outlastOldSession keeps asking while the one in the way is this run's own, dying session.

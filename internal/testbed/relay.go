@@ -5,6 +5,7 @@ package testbed
 import (
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -15,6 +16,8 @@ type Relay struct {
 	mu     sync.Mutex
 	change *sync.Cond
 	silent bool
+
+	accepted atomic.Int64
 }
 
 // NewRelay forwards connections to target.
@@ -33,11 +36,15 @@ func NewRelay(t testing.TB, target string) *Relay {
 			if err != nil {
 				return
 			}
+			r.accepted.Add(1)
 			go r.serve(client, target)
 		}
 	}()
 	return r
 }
+
+// Connections returns how many clients have connected so far.
+func (r *Relay) Connections() int { return int(r.accepted.Load()) }
 
 // Cut holds back all bytes and all closes, in both directions.
 func (r *Relay) Cut() { r.set(true) }

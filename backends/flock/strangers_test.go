@@ -1,0 +1,69 @@
+//go:build linux
+
+package flock_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	bed "runlock/internal/testbed"
+)
+
+func TestForeignHolderIsNamedAndNeverSignalled(t *testing.T) {
+	t.Parallel()
+	path := bed.Dir(t) + "/job.lock"
+	// The file and the record name a live runlock, which holds another lock.
+	bystander, bystanderJob := hold(t, bed.Simple, "-n", path+".other.lock")
+	bed.Write(t, path, fmt.Sprintln(bystander.PID()))
+	bed.Write(t, path+".runlock", bed.Read(path+".other.lock.runlock"))
+	bed.Run(t, "stop", path).Silent(0)
+
+	foreign, foreignJob := holdWithFlock(t, path)
+	if got := bed.Run(t, "status", "--json", path).Exited(0).Lock("running"); got.PID != foreign.PID() || got.Program != "flock" {
+		t.Errorf("status shows %+v", got)
+	}
+	named := fmt.Sprintf("flock (pid %d", foreign.PID())
+	bed.Run(t, "stop", path).Complained(125, named)
+	bed.Run(t, "-n", path, "--replace", "echo", "ran").Complained(125, named)
+	bed.Run(t, "-n", path, "--alert-after", "1s", "echo", "ran").Complained(122, named)
+	if !bystanderJob.Alive() || !foreignJob.Alive() {
+		t.Error("a job was stopped")
+	}
+}
+
+func TestHolderWithoutARecordCanBeStopped(t *testing.T) {
+	t.Parallel()
+	path := bed.Write(t, bed.Dir(t)+"/script.sh", "#!/bin/sh\n")
+	first, job := hold(t, bed.Family, "-n", path)
+	if got := bed.Run(t, "status", "--json", path).Exited(0).Lock("running"); got.PID != first.PID() {
+		t.Errorf("status shows %+v", got)
+	}
+	bed.Run(t, "-n", path, "--alert-after", "1h", "true").Complained(125, "--alert-after")
+	bed.Run(t, "-n", path, "--replace", "-c", job.Witness()).Printed(bed.Alone)
+	first.Wait().Complained(123, "--replace")
+
+	first, _ = hold(t, bed.Simple, "-n", path)
+	bed.Run(t, "stop", path).Silent(0)
+	first.Wait().Complained(123, "runlock stop")
+}
+
+func TestStatusSeesAScriptsLockInsideAContainer(t *testing.T) {
+	t.Parallel()
+	bed.NeedNamespaces(t)
+	script := `exec 9>"$1"; flock -n 9 && "$0" status --json "$1" 9>&-; exit`
+	bed.Launch(t, bed.Command("unshare", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script, bed.Binary(t), bed.Dir(t)+"/job.lock")).
+		Wait().Exited(0).Lock("running")
+}
+
+func TestPlainSkipLooksNothingUp(t *testing.T) {
+	t.Parallel()
+	dir := bed.Dir(t)
+	holdWithFlock(t, dir+"/job.lock")
+	bed.Launch(t, bed.Command(bed.Tool(t, "strace", "strace"), "-f", "-e", "trace=%file", "-o", dir+"/trace",
+		bed.StaticBinary(t), "--dir", dir, "-n", "job", "true")).Wait().Silent(0)
+	trace := bed.Read(dir + "/trace")
+	if !strings.Contains(trace, "job.lock") || strings.Contains(trace, "/proc/locks") || strings.Contains(trace, ".runlock") {
+		t.Errorf("the skip touched these files:\n%s", trace)
+	}
+}

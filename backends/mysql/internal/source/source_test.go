@@ -1,0 +1,90 @@
+package source
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+const secret = "hunter2"
+
+// asSource saves text that begins with a group as an option file.
+func asSource(t *testing.T, text string) string {
+	if !strings.HasPrefix(text, "[") {
+		return text
+	}
+	path := t.TempDir() + "/my.cnf"
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestSourcesMeanThis(t *testing.T) {
+	t.Setenv("MYSQL_PWD", "fromenv")
+	for text, want := range map[string]string{
+		"mysql://u:p%40w@db/app":                "u p@w tcp db:3306",
+		"mysql://u:p@w@db":                      "u p@w tcp db:3306",
+		"mysql://u@[::1]:3307":                  "u fromenv tcp [::1]:3307",
+		"mariadb://u:@localhost?socket=/s@1":    "u  unix /s@1",
+		"u:p%40/w@tcp(db)/app?readTimeout=1s":   "u p%40/w tcp db:3306",
+		"u@tcp([::1])/":                         "u fromenv tcp [::1]:3306",
+		"[CLIENT]\nUSER=u\npass=p\nHost=db\n":   "u p tcp db:3306",
+		"[client]\nuser=u\npassword\nsocket=/s": "u fromenv unix /s",
+		"[runlock]\nuser=a\nhost=db\n[mysqld]\nuser=b\n[mysql]\nloose_user=c\npassword=\nprompt=x": "c  tcp db:3306",
+		"[client]\nuser=u\nhost=localhost\nport=3307\nsocket=/s":                                   "u fromenv unix /s",
+		"[client]\nuser=u\nhost=localhost\nport=3307\nsocket=/s\nprotocol=TCP":                     "u fromenv tcp localhost:3307",
+	} {
+		cfg, err := Parse(asSource(t, text))
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+		} else if got := fmt.Sprintf("%s %s %s %s", cfg.User, cfg.Passwd, cfg.Net, cfg.Addr); got != want || cfg.DBName != "" || cfg.ReadTimeout != 0 {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
+	t.Setenv("BLANK", " \n")
+	for text, want := range map[string]string{
+		"mysql://u:PW/x@db":                   "percent-encode",
+		"mysql://u:1/PW@db":                   "percent-encode",
+		"mysql://u:x@PW#y@db":                 "percent-encode",
+		"mysql://u:x@y?PW@db":                 "percent-encode",
+		"mysql://u:PW%zz@db":                  "percent-encode",
+		"mysql://u:PW":                        "percent-encode",
+		"mysql://u:PW@tcp(db)/app":            "cannot read the --mysql URL",
+		"mysql://u:PW@":                       "names no server",
+		"mysql://u:PW@db:70000":               "port",
+		"mysql://u:PW@db?socket=/s":           "both a host and a socket",
+		"mysql://u@db?password=PW":            `"password"`,
+		"mysql://u:PW@db?ssl-mode=":           "empty",
+		"mysql://u:PW@db?ssl-mode=maybe":      "ssl-mode is unknown",
+		"mysql://u:PW@db?ssl-ca=/absent":      "cannot read ssl-ca",
+		"mysql://u:PW@db?ssl-ca=/dev/null":    "no certificate",
+		"mysql://u:PW@db?ssl-cert=/absent":    "ssl-cert",
+		"postgres://u:PW@db":                  "unknown scheme",
+		"u:PW@db:3306/app":                    "cannot read the --mysql source",
+		"u:PW/x@tcp(db)":                      "cannot read the --mysql source",
+		"u:x@tcp(PW)/y@tcp(db)":               "cannot read the --mysql source",
+		"u:PW@tcp(db)/?strict=true":           "cannot read the --mysql source",
+		"u@tcp(db)/?password='PW'":            "parameter",
+		"u:PW@tcp(db)/?ssl-mode=REQUIRED":     "mysql:// URL",
+		"my.cnf":                              "starting with /, . or ~",
+		"env:mysql://u:PW@db":                 "name of a variable",
+		"env:BLANK":                           "BLANK is unset or empty",
+		"/absent.cnf":                         "no such file",
+		"[mysqld]\npassword=PW":               "names no server or account",
+		"[runlock]\nhots=db\npassword=PW":     `unknown key "hots"`,
+		"[runlock]\nhost=db\npassword PW":     "no setting",
+		"[client]\nhost=db\nport=PW":          "port",
+		"[client]\nhost=db\nprotocol=pipe":    "protocol",
+		"[client]\nhost=db\nssl-crl=/crl.pem": "ssl-crl",
+	} {
+		_, err := Parse(asSource(t, strings.ReplaceAll(text, "PW", secret)))
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
+			t.Errorf("%q: got %v, want an error with %q", text, err, want)
+		}
+	}
+}

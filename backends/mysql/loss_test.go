@@ -1,0 +1,154 @@
+//go:build linux
+
+package mysql_test
+
+import (
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	bed "runlock/internal/testbed"
+)
+
+// With this lease no heartbeat falls within a test, so only watching the connection can notice anything.
+const noHeartbeat = "24h"
+
+func TestKilledConnectionIsRetaken(t *testing.T) {
+	c := onSharedServer(t)
+	db := c.StateDB(t)
+	first, job := c.hold(bed.Simple, "--lease", noHeartbeat, "--state-db", db)
+	for range 5 {
+		killed := c.owner()
+		c.Exec(t, "KILL ?", killed)
+		bed.Await(t, "the retake", func() bool {
+			locks := bed.Run(t, "status", "--json", "--mysql", c.source, "--state-db", db, c.name).Locks()
+			return c.owner() != killed && locks[0].Held && locks[0].PID == first.PID()
+		})
+		c.run("echo", "ran").Silent(0)
+	}
+	job.Release()
+	first.Wait().Silent(0)
+}
+
+func TestKilledConnectionWithAWaiterIsALoss(t *testing.T) {
+	c := onSharedServer(t)
+	first, job := c.hold(bed.Stubborn, "--lease", noHeartbeat, "--grace", "0.2")
+	next := bed.NewJob(t, bed.Simple)
+	waiter := c.start(next.After("-w", "forever")...)
+	c.AwaitWaiters(t, 1)
+	c.Exec(t, "KILL ?", c.owner())
+	first.Wait().Complained(123, "lost lock", "connection to the server was closed", "someone else holds it")
+	if job.Alive() {
+		t.Error("the job outlived its runlock")
+	}
+	next.Release()
+	waiter.Wait().Silent(0)
+}
+
+func TestKilledServer(t *testing.T) {
+	t.Parallel()
+	c := newClient(t, bed.NewServer(t))
+	stopping, job := c.hold(bed.Family, "--lease", noHeartbeat)
+	c.name = "other"
+	continuing, finished := c.hold(bed.Simple+"; exit 6", "--on-lost", "continue")
+	c.Kill()
+	stopping.Wait().Complained(123, "lost lock")
+	continuing.AwaitStderr("lost lock")
+	if job.Alive() || !finished.Alive() {
+		t.Error("the wrong job was stopped")
+	}
+	finished.Release()
+	continuing.Wait().Complained(6, "going on without it")
+}
+
+func TestCutOffHolderKillsItsJobWithinTheLease(t *testing.T) {
+	c := onSharedServer(t)
+	link := bed.NewRelay(t, c.Addr)
+	first, job := c.via(c.URLVia(link.Addr)).hold(bed.Stubborn, "--lease", "6s", "--grace", "1h")
+	link.Cut()
+	c.run("-w", "60", "-c", job.Witness()).Printed(bed.Alone)
+	first.Wait().Complained(123, "lost lock", "no answer")
+}
+
+func TestShortStallsHarmNothing(t *testing.T) {
+	c := onSharedServer(t)
+	link := bed.NewRelay(t, c.Addr)
+	first, job := c.via(c.URLVia(link.Addr)).hold(bed.Simple, "--lease", "9s")
+	owner := c.owner()
+	for range 3 {
+		link.Cut()
+		time.Sleep(2800 * time.Millisecond) // the stall itself
+		link.Restore()
+		c.run("-w", "1", "-E", "9", "echo", "ran").Silent(9)
+	}
+	if c.owner() != owner {
+		t.Error("the lock changed sessions")
+	}
+	job.Release()
+	first.Wait().Silent(0)
+}
+
+func TestFailedReleaseKeepsTheJobsStatus(t *testing.T) {
+	c := onSharedServer(t)
+	link := bed.NewRelay(t, c.Addr)
+	first, job := c.via(c.URLVia(link.Addr)).hold(bed.Simple+"; exit 6", "--lease", noHeartbeat)
+	link.Cut()
+	job.Release()
+	first.Wait().Silent(6)
+}
+
+func TestHolderSuspendedPastItsLeaseHasLostTheLock(t *testing.T) {
+	c := onSharedServer(t)
+	first, job := c.hold(bed.Family, "--lease", "3s")
+	first.Freeze()
+	c.run("-w", "60", "echo", "ran").Printed("ran\n")
+	first.Signal(syscall.SIGCONT)
+	first.Wait().Complained(123, "lost lock")
+	if job.Alive() {
+		t.Error("the job outlived its runlock")
+	}
+}
+
+func TestSuspendedWaiterChecksBeforeItStarts(t *testing.T) {
+	c := onSharedServer(t)
+	first, job := c.hold(bed.Simple)
+	last := bed.NewJob(t, bed.Simple)
+	waiter := c.start("-w", "forever", "--lease", "3s", "-c", last.Witness())
+	c.AwaitWaiters(t, 1)
+	waiter.Freeze()
+	job.Release()
+	first.Wait()
+	// The frozen waiter is granted the lock, and loses it to this run when its lease ends.
+	last.AwaitStart(c.start(last.After("-w", "60")...))
+	waiter.Signal(syscall.SIGCONT)
+	c.AwaitWaiters(t, 1)
+	last.Release()
+	waiter.Wait().Printed(bed.Alone)
+}
+
+func TestReadOnlyServerIsRefused(t *testing.T) {
+	t.Parallel()
+	c := newClient(t, bed.NewServer(t))
+	_, job := c.hold(bed.Simple)
+	waiter := c.start("-w", "forever", "echo", "ran")
+	c.AwaitWaiters(t, 1)
+	c.Exec(t, "SET GLOBAL read_only = ON")
+	c.run("echo", "ran").Complained(125, "read-only", "--allow-unsafe-server")
+	job.Release()
+	waiter.Wait().Complained(125, "read-only")
+	c.run("--allow-unsafe-server", "-w", "60", "echo", "ran").Printed("ran\n")
+}
+
+func TestGaleraNodeIsRefused(t *testing.T) {
+	t.Parallel()
+	provider := os.Getenv("RUNLOCK_TEST_GALERA")
+	if provider == "" {
+		t.Skip("make test-full runs this")
+	}
+	c := newClient(t, bed.NewServer(t, "--wsrep-on", "--wsrep-provider="+provider, "--wsrep-new-cluster", "--binlog-format=ROW",
+		"--wsrep-cluster-address=gcomm://", "--wsrep-node-address=127.0.0.1",
+		"--wsrep-provider-options=gcache.size=8M;gmcast.listen_addr=tcp://127.0.0.1:"+bed.FreePort(t)))
+	c.run("echo", "ran").Complained(125, "Galera", "--allow-unsafe-server")
+	c.run("--allow-unsafe-server", "echo", "ran").Printed("ran\n")
+}

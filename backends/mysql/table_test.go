@@ -1,0 +1,93 @@
+//go:build linux
+
+package mysql_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	bed "runlock/internal/testbed"
+)
+
+func TestFlagsThatNeedARecordNeedStateDB(t *testing.T) {
+	c := onSharedServer(t)
+	for _, flag := range []string{"--once-per=1h", "--alert-after=1h", "--replace"} {
+		c.run(flag, "echo", "ran").Complained(125, strings.Split(flag, "=")[0], "--state-db")
+	}
+	bed.Run(t, "stop", "--mysql", c.source, c.name).Complained(125, "--state-db")
+	if all := bed.Run(t, "status", "--json", "--mysql", c.source).Exited(0); all.Stdout != "[]\n" || !strings.Contains(all.Stderr, "--state-db") {
+		t.Errorf("status gives %+v", all)
+	}
+}
+
+func TestNoTableWithoutStateDB(t *testing.T) {
+	c := onSharedServer(t)
+	db := c.StateDB(t)
+	c.via(c.URL() + "/" + db).run("true").Silent(0)
+	bed.Run(t, "status", "--mysql", c.source, "--state-db", db, c.name).Exited(1)
+	if n := c.Int(t, "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = ?", db); n != 0 {
+		t.Error("a table was created")
+	}
+}
+
+func TestUnusableStateDBStopsOnlyRunsThatNeedIt(t *testing.T) {
+	c := onSharedServer(t)
+	c.run("--state-db", "forbidden", "echo", "ran").Printed("ran\n")
+	c.run("--state-db", "forbidden", "--once-per", "1h", "echo", "ran").Complained(125, "--once-per", "grant SELECT")
+}
+
+func TestLockedTableStopsOnlyRunsThatNeedIt(t *testing.T) {
+	for _, mode := range []string{"READ", "WRITE"} {
+		t.Run(mode, func(t *testing.T) {
+			c := onSharedServer(t)
+			db := c.StateDB(t)
+			c.run("--state-db", db, "true").Silent(0)
+			endBackup := c.Session(t, "LOCK TABLES "+db+".runlock_state "+mode)
+			c.run("--state-db", db, "--once-per", "1h", "echo", "ran").Complained(125, "--once-per")
+			first, _ := c.hold(bed.Simple, "--state-db", db, "--lease", "3s")
+			c.run("-w", "5", "-E", "9", "echo", "ran").Silent(9)
+			bed.Run(t, "status", "--mysql", c.source, "--state-db", db, c.name).Exited(0)
+
+			endBackup()
+			bed.Await(t, "the record to catch up", func() bool { return c.Int(t, "SELECT pid FROM "+db+".runlock_state") == first.PID() })
+			bed.Run(t, "stop", "--mysql", c.source, "--state-db", db, c.name).Silent(0)
+			first.Wait().Complained(123, "runlock stop")
+		})
+	}
+}
+
+func TestStateDBIsNeverSQL(t *testing.T) {
+	c := onSharedServer(t)
+	db := bed.Unique("a`; DROP USER x; -- '?")
+	quoted := "`" + strings.ReplaceAll(db, "`", "``") + "`"
+	c.Exec(t, "CREATE DATABASE "+quoted)
+	c.Exec(t, "GRANT ALL ON "+quoted+".* TO "+c.User)
+	c.run("--state-db", db, "--once-per", "36500d", "echo", "ran").Printed("ran\n")
+	c.run("--state-db", db, "--once-per", "36500d", "echo", "ran").Silent(0)
+}
+
+func TestApplicationsSessionIsNotTakenForACrashedRun(t *testing.T) {
+	c := onSharedServer(t)
+	db := c.StateDB(t)
+	c.run("--state-db", db, "-c", "kill -KILL $PPID").Exited(-1)
+	c.Session(t, "DO GET_LOCK(?, 60)", c.name)
+	if got := bed.Run(t, "status", "--json", "--mysql", c.source, "--state-db", db).Lock("running"); got.PID != 0 || got.Session != c.owner() {
+		t.Errorf("status shows %+v", got)
+	}
+	bed.Run(t, "stop", "--mysql", c.source, "--state-db", db, c.name).Complained(125, fmt.Sprint("session ", c.owner()))
+}
+
+// The sample was written by the first release. Every later one must read it, and write to it.
+func TestReadsFormat1(t *testing.T) {
+	c := onSharedServer(t)
+	db := c.StateDB(t)
+	sample := strings.ReplaceAll(bed.Read("../testdata/format1.sql"), "runlock_state", db+".runlock_state")
+	for statement := range strings.SplitSeq(strings.TrimSpace(sample), ";\n") {
+		c.Exec(t, statement)
+	}
+	bed.Run(t, "status", "--json", "--mysql", c.source, "--state-db", db).Printed(bed.Read("../testdata/format1.status.json"))
+	c.name = "nightly"
+	c.run("--state-db", db, "--once-per", "36500d", "echo", "ran").Silent(0)
+	c.run("--state-db", db, "--alert-after", "1h", "echo", "ran").Printed("ran\n")
+}
