@@ -16,7 +16,7 @@ import (
 )
 
 // patience is how long anything that should happen may take on a busy machine.
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 var (
 	scratch string
