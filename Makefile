@@ -1,5 +1,8 @@
 PREFIX  ?= /usr/local
 DESTDIR ?=
+MYSQLD  ?= .cache/mysql-8.4/bin/mysqld
+GALERA  ?= /usr/lib/galera/libgalera_smm.so
+SEED    ?= 1
 VERSION := $(shell sed -n 's/^const version = "\(.*\)"/\1/p' cmd/main.go)
 
 # Tools are pinned here and built into .cache, which keeps them out of go.mod.
@@ -15,7 +18,7 @@ TEST  := go test -count=1 -timeout=40m -parallel=8
 # Sets the server for the tests, which then fail rather than skip without it.
 WITH_MARIADB := RUNLOCK_TEST_SERVER=$$($(NEED) mariadbd mariadb-server) && export RUNLOCK_TEST_SERVER &&
 
-.PHONY: build test lint clean
+.PHONY: build test test-full soak bench lint clean
 
 build:
 	$(BUILD) -o runlock .
@@ -23,6 +26,21 @@ build:
 test:
 	@$(NEED) gcc gcc libc6-dev >/dev/null # for the race detector
 	$(WITH_MARIADB) $(TEST) -race ./...
+
+# Adds a Galera node, and MySQL 8.4 from conda-forge unless MYSQLD names one.
+test-full: $(MYSQLD)
+	RUNLOCK_TEST_GALERA=$(GALERA) $(MAKE) test
+	RUNLOCK_TEST_SERVER=$(abspath $(MYSQLD)) $(TEST) -race ./backends ./backends/mysql/... ./internal/soak
+
+soak:
+	@$(NEED) bindfs bindfs >/dev/null
+	$(WITH_MARIADB) $(TEST) -parallel=9 -v ./internal/soak -seed=$(SEED) -lanes=3 -runs=1200 -faults=24
+
+bench: build
+	@{ $(NEED) setlock daemontools && $(NEED) etcd etcd-server && $(NEED) etcdctl etcd-client; } >/dev/null
+	$(WITH_MARIADB) for set in StartLocal:3000x StartMySQL:500x HandOff:21x Scale:5x Idle:1x; do \
+		go test ./internal/bench -timeout=40m -bench=$${set%:*} -benchtime=$${set#*:} -binary=$(CURDIR)/runlock || exit; \
+	done
 
 lint: $(LINT)
 	for os in linux darwin freebsd; do GOOS=$$os go vet ./... && GOOS=$$os $(LINT) run || exit; done
@@ -35,3 +53,6 @@ $(LINT):
 
 $(NFPM):
 	GOBIN=$(abspath $(@D)) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+
+.cache/mysql-8.4/bin/mysqld:
+	micromamba create -y -p $(CURDIR)/.cache/mysql-8.4 -c conda-forge mysql-server=8.4 mysql-client=8.4

@@ -66,7 +66,7 @@ func TestWhatUsesTheWindow(t *testing.T) {
 
 func TestCrashedRunHasUsedItsWindow(t *testing.T) {
 	conform(t, func(s *site) {
-		s.run("--once-per", century, "--lease", "3s", "-c", "kill -KILL $PPID; sleep 600").Exited(-1)
+		s.run("--once-per", century, "--lease", "3s", "-c", "kill -KILL $PPID; exec sleep 600").Exited(-1)
 		s.run("--once-per", century, "-w", "60", "echo", "ran").Silent(0)
 	})
 }

@@ -1,0 +1,39 @@
+//go:build linux
+
+package bench
+
+import (
+	"testing"
+
+	bed "runlock/internal/testbed"
+)
+
+func BenchmarkStartLocalRun(b *testing.B) {
+	dir := bed.Dir(b)
+	compare(b,
+		entrant{"runlock", runlock(b, "--dir", dir, "-E", "1", "/bin/true"), 0},
+		entrant{"flock", []string{"flock", "-n", dir + "/flock.lock", "/bin/true"}, 0},
+		entrant{"setlock", []string{bed.Tool(b, "setlock", "daemontools"), "-n", dir + "/setlock.lock", "/bin/true"}, 0},
+		entrant{"version", runlock(b, "--version"), 0})
+}
+
+func BenchmarkStartLocalSkip(b *testing.B) {
+	dir := bed.Dir(b)
+	hold(b, bed.Simple, []string{"flock", dir + "/job.lock"})
+	compare(b,
+		entrant{"runlock", runlock(b, "--dir", dir, "-n", "job", "-E", "1", "/bin/true"), 1},
+		entrant{"flock", []string{"flock", "-n", dir + "/job.lock", "/bin/true"}, 1})
+}
+
+func BenchmarkStartMySQLRun(b *testing.B) {
+	url := bed.SharedServer(b).Account(b, "").URL()
+	endpoint, peer := "http://127.0.0.1:"+bed.FreePort(b), "http://127.0.0.1:"+bed.FreePort(b)
+	etcdctl := []string{bed.Tool(b, "etcdctl", "etcd-client"), "--endpoints", endpoint}
+	bed.Launch(b, bed.Command(bed.Tool(b, "etcd", "etcd-server"), "--data-dir", bed.Dir(b)+"/etcd",
+		"--listen-client-urls", endpoint, "--advertise-client-urls", endpoint,
+		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer))
+	bed.Await(b, "etcd to start", func() bool { return bed.Command(append(etcdctl, "endpoint", "health")...).Run() == nil })
+	compare(b,
+		entrant{"runlock", runlock(b, "--mysql", url, "-E", "1", "/bin/true"), 0},
+		entrant{"etcdctl", append(etcdctl, "lock", "job", "/bin/true"), 0})
+}

@@ -1,0 +1,131 @@
+//go:build linux
+
+package soak
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+const (
+	// skipped is the status that the runs give -E.
+	skipped = 75
+	// longestPause is a cut-off holder's lease, then that of a waiter on the same host, and room for a busy machine.
+	longestPause = 2*lease + 3*time.Second
+)
+
+type fault struct {
+	kind         faultKind
+	victim       string
+	began, ended time.Time
+}
+
+type history struct {
+	attempts []*attempt
+	faults   []fault
+}
+
+// A stint is the time from a job's first journal line to its last.
+type stint struct {
+	id          string
+	first, last time.Time
+}
+
+type report struct {
+	runs, skips, faults, allowedOverlaps int
+	overlaps, stuck, failures            []string
+}
+
+func (r *report) add(more report) {
+	r.runs, r.skips, r.faults = r.runs+more.runs, r.skips+more.skips, r.faults+more.faults
+	r.allowedOverlaps += more.allowedOverlaps
+	r.overlaps, r.stuck, r.failures = append(r.overlaps, more.overlaps...), append(r.stuck, more.stuck...), append(r.failures, more.failures...)
+}
+
+func (r report) findings() []string { return slices.Concat(r.overlaps, r.stuck, r.failures) }
+
+func (r report) String() string {
+	return fmt.Sprintf("%d runs, %d skips, %d faults, %d overlaps within the bounds, %d outside, %d stuck locks, %d failures with no fault",
+		r.runs, r.skips, r.faults, r.allowedOverlaps, len(r.overlaps), len(r.stuck), len(r.failures))
+}
+
+// readJournal returns the stints in the order in which they began.
+func readJournal(journal string) (stints []*stint) {
+	byID := map[string]*stint{}
+	for line := range strings.Lines(journal) {
+		id, stamp, _ := strings.Cut(strings.TrimSpace(line), " ")
+		micros, _ := strconv.ParseInt(stamp, 10, 64)
+		if byID[id] == nil {
+			byID[id] = &stint{id: id, first: time.UnixMicro(micros)}
+			stints = append(stints, byID[id])
+		}
+		byID[id].last = time.UnixMicro(micros)
+	}
+	slices.SortFunc(stints, func(a, b *stint) int { return a.first.Compare(b.first) })
+	return stints
+}
+
+func (h history) check(journal string) report {
+	stints := readJournal(journal)
+	r := report{runs: len(stints), faults: len(h.faults)}
+	var idleSince time.Time
+	for i, earlier := range stints {
+		if pause := earlier.first.Sub(idleSince); i > 0 && pause > longestPause {
+			r.stuck = append(r.stuck, fmt.Sprintf("no job worked for %v before %s", pause, earlier.id))
+		}
+		idleSince = slices.MaxFunc([]time.Time{idleSince, earlier.last}, time.Time.Compare)
+		for _, later := range stints[i+1:] {
+			if !later.first.Before(earlier.last) {
+				break
+			}
+			if h.allows(earlier, later) {
+				r.allowedOverlaps++
+			} else {
+				r.overlaps = append(r.overlaps, fmt.Sprintf("%s began %v before %s ended", later.id, earlier.last.Sub(later.first), earlier.id))
+			}
+		}
+	}
+	for _, a := range h.attempts {
+		if a.status == skipped {
+			r.skips++
+		} else if a.status != 0 && !h.explains(a) {
+			r.failures = append(r.failures, fmt.Sprintf("%s exited with %d: %s", a.id, a.status, &a.stderr))
+		}
+	}
+	return r
+}
+
+// allows reports whether an overlap lies within the bounds of a fault that hit one of the two.
+func (h history) allows(earlier, later *stint) bool {
+	end := slices.MinFunc([]time.Time{earlier.last, later.last}, time.Time.Compare)
+	return slices.ContainsFunc(h.faults, func(f fault) bool {
+		hit := f.victim == earlier.id || f.victim == later.id
+		return hit && f.kind.overlap > 0 && later.first.After(f.began) && end.Before(f.ended.Add(f.kind.overlap))
+	})
+}
+
+// explains reports whether there was a fault during an attempt.
+func (h history) explains(a *attempt) bool {
+	return slices.ContainsFunc(h.faults, func(f fault) bool { return a.began.Before(f.ended) && a.ended.After(f.began) })
+}
+
+func TestCheckerHoldsOverlapsAndPausesToTheBounds(t *testing.T) {
+	at := time.UnixMicro(1_000_000)
+	h := history{faults: []fault{{killRunlock, "a", at, at}}}
+	for journal, want := range map[string][3]int{ // allowed overlaps, others, stuck locks
+		"a 0\na 900000\nb 950000\nb 990000\n":                  {0, 0, 0},
+		"a 0\nb 1001000\na 1002000\nb 1900000\n":               {1, 0, 0},
+		"a 0\nb 1001000\na 1800000\nb 1900000\n":               {0, 1, 0},
+		"a 0\nb 900000\na 1002000\nb 1003000\n":                {0, 1, 0},
+		"c 0\nb 1001000\nc 1002000\nb 1003000\n":               {0, 1, 0},
+		"a 0\na 1000000\nb 60000000\nb 60001000\nc 60002000\n": {0, 0, 1},
+	} {
+		if r := h.check(journal); [3]int{r.allowedOverlaps, len(r.overlaps), len(r.stuck)} != want {
+			t.Errorf("%q: %v", journal, r)
+		}
+	}
+}

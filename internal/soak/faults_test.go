@@ -1,0 +1,95 @@
+//go:build linux
+
+package soak
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	bed "runlock/internal/testbed"
+)
+
+// The overlaps that docs/guarantees.md allows, with room for a busy machine.
+const (
+	killOverlap = 250 * time.Millisecond
+	lossOverlap = time.Second + grace + killOverlap
+)
+
+// A faultKind is something that can happen to a holder.
+type faultKind struct {
+	name   string
+	inject func(*victim)
+	// overlap is how long after the fault the victim's job may work beside another.
+	overlap time.Duration
+	// anyRun has the fault hit the latest run wherever it is, and not a holder in mid-job.
+	anyRun bool
+	// outlastsLease has the victim's job go on until something stops it.
+	outlastsLease bool
+}
+
+type victim struct {
+	*attempt
+	link  link
+	shell int
+}
+
+var (
+	killRunlock  = faultKind{name: "kill -9 a holder", inject: killNine, overlap: killOverlap, outlastsLease: true}
+	killAtRandom = faultKind{name: "kill -9 any run", inject: killNine, overlap: killOverlap, anyRun: true}
+	killShell    = faultKind{name: "kill the job's shell", outlastsLease: true, inject: func(v *victim) { _ = syscall.Kill(v.shell, syscall.SIGKILL) }}
+	stall        = faultKind{name: "stall the link", inject: cutFor(lease / 4)}
+	cut          = faultKind{name: "cut the link", inject: cutFor(lease * 3 / 2), outlastsLease: true}
+)
+
+func killNine(v *victim) { _ = v.cmd.Process.Kill() }
+
+func cutFor(d time.Duration) func(*victim) {
+	return func(v *victim) {
+		v.link.Cut()
+		time.Sleep(d)
+		v.link.Restore()
+	}
+}
+
+func (l *lane) inject(kind faultKind, h host) {
+	v := &victim{link: h.link}
+	if kind.anyRun {
+		v.attempt = l.nextRun()
+	} else {
+		l.startHolder(v, h, kind.outlastsLease)
+		defer l.await(v.attempt)
+	}
+	f := fault{kind: kind, victim: v.id, began: time.Now()}
+	kind.inject(v)
+	f.ended = time.Now()
+	l.faults = append(l.faults, f)
+}
+
+// nextRun returns a run that is somewhere between its start and its release.
+func (l *lane) nextRun() *attempt {
+	last := l.latest.Load()
+	for l.latest.Load() == last {
+		time.Sleep(200 * time.Microsecond)
+	}
+	a := l.latest.Load()
+	time.Sleep(time.Duration(l.random.IntN(8000)) * time.Microsecond)
+	return a
+}
+
+func (l *lane) startHolder(v *victim, h host, long bool) {
+	const step = 20 * time.Millisecond
+	length := lease * 3 / 4
+	if long {
+		length = 3 * lease
+	}
+	_ = os.Remove(l.dir + "/shell")
+	v.attempt = l.start(h, "forever", int(length/step), step)
+	bed.Await(l, "the victim's job; the lock is stuck", func() bool {
+		v.shell, _ = strconv.Atoi(strings.TrimSpace(bed.Read(l.dir + "/shell")))
+		return v.shell > 0
+	})
+	time.Sleep(time.Duration(l.random.Int64N(int64(lease / 5)))) // to any point between two heartbeats
+}
