@@ -1,3 +1,8 @@
+// Runlock does next to no computing, so the runtime need not read cgroup limits or label its memory at every start.
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
+//go:debug decoratemappings=0
+
 // Runlock keeps a job from running twice. See runlock(1).
 package main
 
