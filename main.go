@@ -1,5 +1,4 @@
-// Runlock does next to no computing, so the runtime need not read cgroup limits or label its memory at every start.
-//go:debug containermaxprocs=0
+// Runlock does next to no computing, so the runtime need not follow CPU limits or label its memory.
 //go:debug updatemaxprocs=0
 //go:debug decoratemappings=0
 

@@ -20,12 +20,13 @@ import (
 // A run is the state of one call to [Run].
 type run struct {
 	Request
-	backend  Backend
-	id       RunID
-	signals  chan os.Signal
-	unseen   int       // how often in a row a busy lock showed no holder
-	keeper   *keeper   // set once the lock is taken
-	recorder *recorder // likewise
+	backend    Backend
+	id         RunID
+	signals    chan os.Signal
+	awaitCatch func()
+	unseen     int       // how often in a row a busy lock showed no holder
+	keeper     *keeper   // set once the lock is taken
+	recorder   *recorder // likewise
 }
 
 // Run runs a job under its lock. It takes over the program's signals and children for good,
@@ -34,7 +35,8 @@ func Run(backend Backend, req Request) Outcome {
 	if err := req.check(); err != nil {
 		return failure(err)
 	}
-	r := &run{Request: req, backend: backend, id: RunID(fmt.Sprintf("%016x", rand.Uint64())), signals: job.Catch()}
+	r := &run{Request: req, backend: backend, id: RunID(fmt.Sprintf("%016x", rand.Uint64()))}
+	r.signals, r.awaitCatch = job.Catch()
 	defer r.release()
 
 	if refusal := r.unlessSignalled(r.admit); refusal != nil {
@@ -75,6 +77,7 @@ func (r *run) admit(ctx context.Context) *Outcome {
 	if err := r.recorder.begin(ctx); err != nil {
 		return new(r.turnedAway(ctx, err))
 	}
+	r.awaitCatch()
 	// The record may have been slow, or runlock suspended, since the lock was taken.
 	if !r.keeper.holds() {
 		return new(failure(errors.New("the lock was lost before the job started; check the server or the mount")))

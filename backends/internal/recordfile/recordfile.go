@@ -64,17 +64,10 @@ func Decode(path string, data []byte) (guard.Record, error) {
 	if len(data) == 0 {
 		return guard.Record{}, guard.ErrNoRecord
 	}
-	// The version is read by itself, since a later format may give any other field another type.
-	var version struct {
-		Format float64 `json:"format"`
-	}
-	if json.NewDecoder(bytes.NewReader(data)).Decode(&version) == nil && version.Format > format {
-		return guard.Record{}, fmt.Errorf("%w (%v, in %q); upgrade runlock", guard.ErrNewerRecord, version.Format, path)
-	}
 	var stored record
 	err := json.NewDecoder(bytes.NewReader(data)).Decode(&stored)
 	if err != nil || stored.Format != format || stored.Run == "" || stored.Started.IsZero() {
-		return guard.Record{}, fmt.Errorf("%w: %q is damaged", guard.ErrNoRecord, path)
+		return guard.Record{}, whyUnreadable(path, data)
 	}
 	r := guard.Record{
 		Claim:   guard.Claim{Key: guard.Key{Name: stored.Name, Slot: stored.Slot}, Run: stored.Run},
@@ -85,6 +78,17 @@ func Decode(path string, data []byte) (guard.Record, error) {
 		r.Exit = *stored.Exit
 	}
 	return r, nil
+}
+
+// whyUnreadable reads the version by itself, since a later format may give any other field another type.
+func whyUnreadable(path string, data []byte) error {
+	var version struct {
+		Format float64 `json:"format"`
+	}
+	if json.NewDecoder(bytes.NewReader(data)).Decode(&version) == nil && version.Format > format {
+		return fmt.Errorf("%w (%v, in %q); upgrade runlock", guard.ErrNewerRecord, version.Format, path)
+	}
+	return fmt.Errorf("%w: %q is damaged", guard.ErrNoRecord, path)
 }
 
 // EncodeStop returns the line that asks a run to stop.

@@ -3,21 +3,28 @@ package job
 import (
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 )
 
 // Catch diverts the signals that a job should hear of to the returned channel.
-func Catch() chan os.Signal {
-	caught := make(chan os.Signal, 16)
-	for _, sig := range []os.Signal{
-		syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2,
-	} {
-		// Catching a signal that the caller ignores (nohup) would un-ignore it in the job.
-		if !signal.Ignored(sig) {
-			signal.Notify(caught, sig)
+//
+// Go takes a tenth of a short run to set that up, so it happens in the background. Call await
+// before there is anything to clean up; until then a signal may still end the program.
+func Catch() (caught chan os.Signal, await func()) {
+	caught = make(chan os.Signal, 16)
+	var setUp sync.WaitGroup
+	setUp.Go(func() {
+		for _, sig := range []os.Signal{
+			syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2,
+		} {
+			// Catching a signal that the caller ignores (nohup) would un-ignore it in the job.
+			if !signal.Ignored(sig) {
+				signal.Notify(caught, sig)
+			}
 		}
-	}
-	return caught
+	})
+	return caught, setUp.Wait
 }
 
 // AwaitKeyboard returns once a Ctrl-C that the job has acted on is in the channel from [Catch].
