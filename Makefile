@@ -1,9 +1,9 @@
 PREFIX  ?= /usr/local
 DESTDIR ?=
+BINARY  ?= runlock
 MYSQLD  ?= .cache/mysql-8.4/bin/mysqld
 GALERA  ?= /usr/lib/galera/libgalera_smm.so
 SEED    ?= 1
-VERSION := $(shell sed -n 's/^const version = "\(.*\)"/\1/p' cmd/main.go)
 
 # Tools are pinned here and built into .cache, which keeps them out of go.mod.
 LINT_VERSION := v2.15.0
@@ -18,10 +18,20 @@ TEST  := go test -count=1 -timeout=40m -parallel=8
 # Sets the server for the tests, which then fail rather than skip without it.
 WITH_MARIADB := RUNLOCK_TEST_SERVER=$$($(NEED) mariadbd mariadb-server) && export RUNLOCK_TEST_SERVER &&
 
-.PHONY: build test test-full soak bench lint clean
+.PHONY: build install dist test test-full soak bench lint clean
 
-build:
-	$(BUILD) -o runlock .
+build: $(BINARY)
+
+# A file target, so that sudo make install needs no Go after make.
+$(BINARY): go.mod go.sum main.go $(shell find cmd backends guard -name '*.go')
+	$(BUILD) -o $@ .
+	@touch $@
+
+install: $(BINARY)
+	packaging/install.sh $(BINARY) "$(DESTDIR)" "$(PREFIX)"
+
+dist: $(BINARY) $(NFPM)
+	packaging/dist.sh $(BINARY) $(NFPM) env $(BUILD)
 
 test:
 	@$(NEED) gcc gcc libc6-dev >/dev/null # for the race detector
@@ -36,17 +46,19 @@ soak:
 	@$(NEED) bindfs bindfs >/dev/null
 	$(WITH_MARIADB) $(TEST) -parallel=9 -v ./internal/soak -seed=$(SEED) -lanes=3 -runs=1200 -faults=24
 
-bench: build
+# Measures an installed copy: the file that the linker writes is slower to map.
+bench: $(BINARY)
+	packaging/install.sh $(BINARY) .cache/bench ""
 	@{ $(NEED) setlock daemontools && $(NEED) etcd etcd-server && $(NEED) etcdctl etcd-client; } >/dev/null
 	$(WITH_MARIADB) for set in StartLocal:3000x StartMySQL:500x HandOff:21x Scale:5x Idle:1x; do \
-		go test ./internal/bench -timeout=40m -bench=$${set%:*} -benchtime=$${set#*:} -binary=$(CURDIR)/runlock || exit; \
+		go test ./internal/bench -timeout=40m -bench=$${set%:*} -benchtime=$${set#*:} -binary=$(CURDIR)/.cache/bench/bin/runlock || exit; \
 	done
 
 lint: $(LINT)
 	for os in linux darwin freebsd; do GOOS=$$os go vet ./... && GOOS=$$os $(LINT) run || exit; done
 
 clean:
-	rm -rf runlock dist .cache
+	rm -rf $(BINARY) dist .cache
 
 $(LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

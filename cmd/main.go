@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is the Makefile's too.
+// version names the packages too.
 const version = "0.1.0"
 
 // subcommands are such only as the very first word. The list never grows: a new word would

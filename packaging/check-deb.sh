@@ -1,0 +1,15 @@
+#!/bin/sh
+# Unpacks this machine's .deb from dist/ outside the checkout, and uses it.
+set -eux
+(cd dist && sha256sum --check --quiet SHA256SUMS)
+deb=$(echo "$PWD"/dist/runlock_*_"$(dpkg --print-architecture)".deb)
+root=$(mktemp -d)
+trap 'rm -rf "$root"' EXIT
+cd "$root"
+dpkg-deb --extract "$deb" .
+runlock="$root/usr/bin/runlock --dir $root/locks -n job"
+
+[ "$(dpkg-deb --field "$deb" Conflicts)" = cronutils ]
+[ "$(usr/bin/runlock --version)" = "runlock $(dpkg-deb --field "$deb" Version)" ]
+[ -s usr/share/man/man1/runlock.1.gz ]
+[ "$(env -i $runlock -c "echo ran; $runlock echo twice")" = ran ]

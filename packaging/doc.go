@@ -1,0 +1,2 @@
+// Package packaging has no code. Its tests use what is installed, and the examples, as a sysadmin would.
+package packaging
