@@ -68,7 +68,10 @@ func openOwnFile(path string, flag int, expected fs.FileInfo) (*os.File, []byte)
 func readNumber(f *os.File) (content []byte, ok bool) {
 	content = make([]byte, maxPIDBytes)
 	n, err := f.ReadAt(content, 0)
-	return content[:n], err == io.EOF && len(bytes.TrimLeft(bytes.TrimSpace(content[:n]), "0123456789")) == 0
+	content = content[:n]
+	// A power cut can leave zeros where a PID was being written.
+	blank := len(bytes.Trim(content, "\x00")) == 0
+	return content, err == io.EOF && (blank || len(bytes.Trim(bytes.TrimSpace(content), "0123456789")) == 0)
 }
 
 // openSole opens a regular file that has no other name. In a directory that others can write,
