@@ -3,6 +3,8 @@ package cmd
 import (
 	"fmt"
 	"os"
+	"runtime"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -55,5 +57,7 @@ func run(flags *backendFlags, req guard.Request) guard.Outcome {
 		return guard.Outcome{Result: guard.Failed, Err: err}
 	}
 	defer func() { _ = backend.Close() }()
+	// A second processor speeds up the start, but then only makes each heartbeat wake more threads.
+	time.AfterFunc(100*time.Millisecond, func() { runtime.GOMAXPROCS(1) })
 	return guard.Run(backend, req)
 }
