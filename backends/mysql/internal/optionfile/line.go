@@ -2,14 +2,17 @@ package optionfile
 
 import "strings"
 
-const space = " \t\r\v\f"
+const space = " \t\v\f"
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // An escape that is not listed keeps its backslash.
 var escapes = map[byte]byte{'n': '\n', 't': '\t', 'r': '\r', 'b': '\b', 's': ' ', '"': '"', '\'': '\'', '\\': '\\'}
 
 func parseOption(group, line string) Option {
 	name, value, hasValue := strings.Cut(cutComment(line), "=")
-	return Option{group, strings.Trim(name, space), unescape(unquote(strings.Trim(value, space))), hasValue}
+	// Around a name even a no-break space, pasted from a web page, is only space. In a value it may be meant.
+	return Option{group, strings.TrimSpace(name), unescape(unquote(strings.Trim(value, space))), hasValue}
 }
 
 // cutComment ends a line at the first "#" outside quotes. A backslash protects only a quote, and only within quotes.

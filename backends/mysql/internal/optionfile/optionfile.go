@@ -52,7 +52,7 @@ func (r *reader) file(path string, depth int) error {
 		return fileError(path, err)
 	}
 	var group *string
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
 		switch line = strings.Trim(line, space); {
 		case line == "" || line[0] == '#' || line[0] == ';':
 		case line[0] == '!':

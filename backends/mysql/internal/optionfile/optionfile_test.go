@@ -91,7 +91,7 @@ func TestGroupsAndIncludesAgreeWithTheClient(t *testing.T) {
 		"!includedir conf.d\n[client ] # note\nyes=1\n!unknown x\n[mysqldump]\nno=2\n[mysql]\nlast=1"))
 }
 
-func TestSavedOnWindowsReadsTheSame(t *testing.T) {
+func TestSavedAnotherWayReadsTheSame(t *testing.T) {
 	const clean = "[client]\nuser = app\npassword = \"pä#ss\"\nskip-ssl\n"
 	path := t.TempDir() + "/my.cnf"
 	want := mustRead(t, write(t, path, clean))
@@ -100,7 +100,7 @@ func TestSavedOnWindowsReadsTheSame(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, saved := range []string{crlf, "\ufeff" + clean, "\ufeff" + crlf, utf16} {
+	for _, saved := range []string{crlf, "\ufeff" + clean, "\ufeff" + crlf, utf16, strings.ReplaceAll(clean, "\n", "\r"), strings.ReplaceAll(clean, " =", "\u00a0=")} {
 		if got := mustRead(t, write(t, path, saved)); len(got) != 3 || !slices.Equal(got, want) {
 			t.Errorf("%q reads as %v", saved, got)
 		}

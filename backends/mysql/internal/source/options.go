@@ -37,11 +37,11 @@ func fromOptionFile(path string) (settings, error) {
 		switch {
 		case name == "ssl-crl" || name == "ssl-crlpath":
 			return s.settings, fmt.Errorf("option file %q sets %s, which runlock cannot check; give runlock a file without it", path, name)
-		case s.set(name, o) || o.Group != ownGroup || loose:
-		case o.HasValue && isWord(name, "-"):
+		case s.set(name, o) || (isWord(name, "-.") && (o.Group != ownGroup || loose)):
+		case o.HasValue && isWord(name, "-."):
 			return s.settings, fmt.Errorf("option file %q has the unknown key %q in [runlock]; correct it", path, o.Name)
-		default:
-			return s.settings, fmt.Errorf("option file %q has a line in [runlock] that is no setting; correct it", path)
+		default: // such as "host: db", or a password by itself
+			return s.settings, fmt.Errorf("option file %q has a line in [%s] that is no setting; write NAME = VALUE", path, o.Group)
 		}
 	}
 	if s.settings == (settings{}) {

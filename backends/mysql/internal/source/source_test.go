@@ -78,6 +78,7 @@ func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 		"[mysqld]\npassword=PW":               "names no server or account",
 		"[runlock]\nhots=db\npassword=PW":     `unknown key "hots"`,
 		"[runlock]\nhost=db\npassword PW":     "no setting",
+		"[client]\nuser=u\nhost: db":          "no setting",
 		"[client]\nhost=db\nport=PW":          "port",
 		"[client]\nhost=db\nprotocol=pipe":    "protocol",
 		"[client]\nhost=db\nssl-crl=/crl.pem": "ssl-crl",
