@@ -75,19 +75,23 @@ func (b *backend) TryLock(_ context.Context, claim guard.Claim) (guard.Lock, err
 			return nil, b.explain(err)
 		}
 	}
+	// Any error is worth another try: not every file system has a code for "someone else was there".
+	var err error
+	contended := false
 	for range attempts {
-		switch err := l.take(); {
-		case err == nil:
+		if err = l.take(); err == nil {
 			l.sweep()
 			return l, nil
-		case errors.Is(err, guard.ErrBusy):
-			return nil, err
-		case !errors.Is(err, errMoved):
-			return nil, b.explain(err)
 		}
+		if errors.Is(err, guard.ErrBusy) {
+			return nil, err
+		}
+		contended = contended || errors.Is(err, errMoved)
 	}
-	// Only a run that holds the lock moves anything, so each time someone else had it.
-	return nil, guard.ErrBusy
+	if contended {
+		return nil, guard.ErrBusy // only a run that has the lock moves anything
+	}
+	return nil, b.explain(err)
 }
 
 func (b *backend) explain(err error) error {
