@@ -40,6 +40,9 @@ func wrap(args []string, stderr *console) ending {
 		req.Observe = func(e guard.Event) {
 			report.step(e)
 			log.step(e)
+			if e.Step == guard.Started {
+				settleDown()
+			}
 		}
 		outcome = run(&f.backend, req)
 	}
@@ -57,7 +60,11 @@ func run(flags *backendFlags, req guard.Request) guard.Outcome {
 		return guard.Outcome{Result: guard.Failed, Err: err}
 	}
 	defer func() { _ = backend.Close() }()
-	// A second processor speeds up the start, but then only makes each heartbeat wake more threads.
-	time.AfterFunc(100*time.Millisecond, func() { runtime.GOMAXPROCS(1) })
 	return guard.Run(backend, req)
+}
+
+// settleDown drops to one processor once a job proves to be long: more only make each heartbeat
+// wake more threads. Not before the job has started, since a slow exec holds on to its processor.
+func settleDown() {
+	time.AfterFunc(100*time.Millisecond, func() { runtime.GOMAXPROCS(1) })
 }
