@@ -174,3 +174,19 @@ func TestAsProcessOne(t *testing.T) {
 	const orphan = `pid=$(sh -c 'sleep 0.1 >/dev/null & echo $!'); while [ -e /proc/$pid ]; do sleep 0.01; done; echo reaped`
 	behind(t, container, append(lock, "--max-time", "60", "-c", orphan)...).Wait().Printed("reaped\n")
 }
+
+func TestProcessOutOfReachKeepsTheLock(t *testing.T) {
+	lock := lockFlags(t)
+	bed.NeedNamespaces(t)
+	bed.Must(t, os.Chmod(bed.Write(t, lock[1], ""), 0o666))
+	// As under sudo, the job becomes a user whom runlock may not signal.
+	job := bed.NewJob(t, bed.Simple)
+	run := job.AwaitStart(bed.Launch(t, bed.Command(job.After(slices.Concat(
+		[]string{"setpriv", "--reuid=33", "--inh-caps=+setuid", "--ambient-caps=+setuid", bed.StaticBinary(t), "--grace=0"},
+		lock, []string{"setpriv", "--reuid=34"})...)...)))
+	check := follow(t, lock, job)
+	run.Signal(syscall.SIGTERM)
+	run.AwaitStderr("outlasts KILL")
+	job.Release()
+	check()
+}

@@ -152,6 +152,29 @@ func TestReturningHolderLeavesItsSuccessorAlone(t *testing.T) {
 	})
 }
 
+func TestRemovedLockIsRetaken(t *testing.T) {
+	t.Parallel()
+	dir := bed.Dir(t)
+	first, job := host(dir).hold(t, "6s", bed.Simple)
+	bed.Must(t, os.Rename(dir+"/job.lockdir", dir+"/removed"))
+	bed.Await(t, "the retake", func() bool { return host(dir).status(t).Locks()[0].PID == first.PID() })
+	host(dir).start(t, "6s", "echo", "ran").Wait().Silent(0)
+	job.Release()
+	first.Wait().Silent(0)
+}
+
+func TestFullDiskIsLoud(t *testing.T) {
+	t.Parallel()
+	bed.NeedNamespaces(t)
+	const script = `mount -t tmpfs -o nr_inodes=20 tmpfs "$1"; cd "$1"; exec "$0" --shared-dir . --lease 3s -c "$2"`
+	const fill = `touch $(seq 20) 2>/dev/null; `
+	run := func(line string) bed.Result {
+		return bed.Launch(t, bed.Command("unshare", "--mount", "sh", "-c", script, bed.Binary(t), bed.Dir(t), line)).Wait()
+	}
+	run(fill+bed.Binary(t)+" --shared-dir . echo ran").Complained(125, "no space left")
+	run(`while :; do `+fill+`sleep 0.1; done`).Complained(123, "lost lock", "no space left")
+}
+
 // The layout is a stored format.
 func TestLayout(t *testing.T) {
 	t.Parallel()
