@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// watchInterval is how often a lock without a lease is checked.
-	watchInterval = 500 * time.Millisecond
+	// watchInterval is how often a lock without a lease is checked. A deleted lock file must be
+	// retaken within a second, and these wake-ups are all that an idle holder costs.
+	watchInterval = 700 * time.Millisecond
 	// retakeTime bounds the one quick attempt to take a lock again.
 	retakeTime = time.Second
 	// releaseTime bounds letting go. A lock that cannot be released frees itself.
