@@ -48,7 +48,9 @@ func registerFlagCompletions(c *cobra.Command) {
 	}
 	// status and stop have only some of these, and a missing flag is the only possible error.
 	_ = c.RegisterFlagCompletionFunc("on-lost", cobra.FixedCompletions([]string{"stop", "continue"}, cobra.ShellCompDirectiveNoFileComp))
-	for _, name := range []string{"wait", "conflict-exit-code", "state-db", "lease", "max-time", "grace", "slots", "once-per", "min-hold", "alert-after"} {
+	for _, name := range []string{
+		"wait", "conflict-exit-code", "state-db", "lease", "max-time", "grace", "slots", "once-per", "min-hold", "alert-after",
+	} {
 		_ = c.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
 	}
 }
