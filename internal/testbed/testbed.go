@@ -7,8 +7,10 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,6 +28,7 @@ var (
 
 // Main is the TestMain of a package that uses the test bed.
 func Main(m *testing.M) {
+	resetInheritance()
 	var err error
 	if scratch, err = os.MkdirTemp("", "runlock"); err == nil {
 		err = os.Chmod(scratch, 0o755) // some tests run as another user
@@ -47,6 +50,18 @@ func Main(m *testing.M) {
 	os.Exit(status)
 }
 
+// resetInheritance gives child processes the same start however the tests were called: under nohup,
+// as a background job, or with a strict umask.
+func resetInheritance() {
+	syscall.Umask(0o022)
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		// A signal that is caught and dropped, unlike an ignored one, is back at its default after exec.
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
+}
+
 // Unique returns a word that no other test has.
 func Unique(prefix string) string { return fmt.Sprint(prefix, counter.Add(1)) }
 
@@ -54,7 +69,6 @@ func Unique(prefix string) string { return fmt.Sprint(prefix, counter.Add(1)) }
 func Dir(t testing.TB) string {
 	dir := filepath.Join(scratch, Unique("d"))
 	Must(t, os.Mkdir(dir, 0o755))
-	Must(t, os.Chmod(dir, 0o755))
 	return dir
 }
 
