@@ -1,9 +1,11 @@
 package flock
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/user"
@@ -24,7 +26,7 @@ const (
 	clockTick = 10 * time.Millisecond
 )
 
-// kernelLocks is the kernel's list of flocks, read once and only if it is needed.
+// kernelLocks is the kernel's list of flocks, loaded when it is first needed.
 type kernelLocks struct {
 	read    bool
 	byInode map[uint64][]kernelLock
@@ -48,12 +50,12 @@ func (k *kernelLocks) holder(path string, file fs.FileInfo) (who guard.Stranger,
 
 func (k *kernelLocks) load() error {
 	k.read = true
-	list, err := os.ReadFile("/proc/locks")
-	if err != nil {
-		return err
-	}
-	for line := range strings.Lines(string(list)) {
-		k.add(line, 0)
+	// A read gives at most a page, and the next resumes by position: if a lock goes in between,
+	// another is skipped at the seam. So read the list twice, with the seams half a page apart.
+	for _, lead := range []int{0, os.Getpagesize() / 2} {
+		if err := k.addList(lead); err != nil {
+			return err
+		}
 	}
 	// In a container that list leaves out a lock whose taker has exited, as after a script's
 	// `flock -n 9`. The descriptor that keeps it still shows it.
@@ -64,6 +66,20 @@ func (k *kernelLocks) load() error {
 		}
 	}
 	return nil
+}
+
+// addList reads /proc/locks: lead bytes first, and then as much at a time as the kernel gives.
+func (k *kernelLocks) addList(lead int) error {
+	f, err := os.Open("/proc/locks")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	list, err := io.ReadAll(bufio.NewReaderSize(io.MultiReader(io.LimitReader(f, int64(lead)), f), 2*os.Getpagesize()))
+	for line := range strings.Lines(string(list)) {
+		k.add(line, 0)
+	}
+	return err
 }
 
 func (k *kernelLocks) addDescriptors(process string) {

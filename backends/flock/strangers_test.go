@@ -4,7 +4,10 @@ package flock_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 
 	bed "runlock/internal/testbed"
@@ -29,6 +32,34 @@ func TestForeignHolderIsNamedAndNeverSignalled(t *testing.T) {
 	bed.Run(t, "-n", path, "--alert-after", "1s", "echo", "ran").Complained(122, named)
 	if !bystanderJob.Alive() || !foreignJob.Alive() {
 		t.Error("a job was stopped")
+	}
+}
+
+func TestForeignHoldersAreSeenWhileOtherLocksComeAndGo(t *testing.T) {
+	const held = 300 // several pages of the kernel's list
+	dir := bed.Dir(t)
+	lock := func(name string) (fd int) {
+		f, err := os.Create(dir + "/" + name)
+		bed.Must(t, err)
+		t.Cleanup(func() { _ = f.Close() })
+		bed.Must(t, syscall.Flock(int(f.Fd()), syscall.LOCK_EX))
+		return int(f.Fd())
+	}
+	for i := range held {
+		lock(fmt.Sprint(i, ".lock"))
+	}
+	passing := lock("passing")
+	var churn sync.WaitGroup
+	t.Cleanup(churn.Wait)
+	churn.Go(func() {
+		for t.Context().Err() == nil {
+			_, _ = syscall.Flock(passing, syscall.LOCK_UN), syscall.Flock(passing, syscall.LOCK_EX)
+		}
+	})
+	for range 30 {
+		if got := strings.Count(bed.Run(t, "status", "--json", "--dir", dir).Exited(0).Stdout, `"running"`); got != held {
+			t.Fatalf("status shows %d of %d locks as held", got, held)
+		}
 	}
 }
 
