@@ -111,8 +111,11 @@ func (r *reporter) afterLoss(e guard.Event) string {
 func (r *reporter) outcome(o guard.Outcome) {
 	name := r.req.Name
 	switch o.Result {
-	case guard.Failed, guard.CannotRun, guard.NotFound:
-		r.say("%s", r.failure(o))
+	case guard.Failed:
+		r.say("%v", explain(o.Err))
+	case guard.CannotRun, guard.NotFound:
+		program := r.req.Argv[0]
+		r.say("cannot run %q: %v; %s", redact(program), o.Err, commandHint(program, o.Result))
 	case guard.Busy:
 		r.sayIf(r.notices && !r.silentSkip, "skipped: lock %q is %s", name, heldBy(o.Holders))
 	case guard.AlreadyRan:
@@ -131,15 +134,6 @@ func (r *reporter) outcome(o guard.Outcome) {
 		}
 		r.sayIf(r.verbose, "the job %s after %s", how, span(o.Elapsed))
 	}
-}
-
-// failure words why a job did not start.
-func (r *reporter) failure(o guard.Outcome) string {
-	if o.Result == guard.Failed {
-		return explain(o.Err).Error()
-	}
-	program := r.req.Argv[0]
-	return fmt.Sprintf("cannot run %q: %v; %s", redact(program), o.Err, commandHint(program, o.Result))
 }
 
 // shellWords are what people type that only a shell can run.

@@ -107,10 +107,11 @@ func expandHome(path string) string {
 	if home := os.Getenv("HOME"); name == "" && home != "" {
 		return home + "/" + rest
 	}
-	account, err := user.Lookup(name)
+	lookup := user.Lookup
 	if name == "" {
-		account, err = user.LookupId(strconv.Itoa(os.Geteuid()))
+		lookup, name = user.LookupId, strconv.Itoa(os.Geteuid())
 	}
+	account, err := lookup(name)
 	if err != nil {
 		return path
 	}

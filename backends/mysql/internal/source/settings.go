@@ -36,7 +36,7 @@ func configure(s settings, err error) (*mysql.Config, error) {
 	}
 	cfg.AllowCleartextPasswords = s.cleartext
 	if s.useSocket {
-		cfg.Net, cfg.Addr = "unix", cmp.Or(s.socket, defaultSocket())
+		cfg.Net, cfg.Addr = "unix", s.socketPath()
 	} else {
 		port, err := strconv.ParseUint(cmp.Or(s.port, "0"), 10, 16)
 		if err != nil {
@@ -54,7 +54,10 @@ func loginName() string {
 	return ""
 }
 
-func defaultSocket() string {
+func (s *settings) socketPath() string {
+	if s.socket != "" {
+		return s.socket
+	}
 	for _, path := range usualSockets {
 		if _, err := os.Stat(path); err == nil {
 			return path
