@@ -62,7 +62,7 @@ func TestWaiterRunsAfterTheHolder(t *testing.T) {
 		first, job := s.hold(bed.Family)
 		waiter := s.queue("-c", job.Witness())
 		job.Release()
-		s.afterwards(waiter)
+		waiter.Wait().RanAlone()
 		first.Wait().Silent(0)
 	})
 }
@@ -109,7 +109,7 @@ func TestLockOutlastsTheRestOfAKilledJob(t *testing.T) {
 		first, job := s.hold(bed.Stubborn, "--grace", "0.5")
 		waiter := s.queue("-c", job.Witness())
 		bed.Must(s, syscall.Kill(job.PIDs()[0], syscall.SIGKILL))
-		s.afterwards(waiter)
+		waiter.Wait().RanAlone()
 		first.Wait().Silent(137)
 	})
 }
@@ -142,8 +142,7 @@ func TestAwkwardNamesGetLocksOfTheirOwn(t *testing.T) {
 			names = append(names, s.name+tail)
 		}
 		for _, name := range names {
-			job := bed.NewJob(s, bed.Simple)
-			job.AwaitStart(bed.Start(s, job.After(append(s.backend(), "-n", name)...)...))
+			bed.Hold(s, bed.Simple, append(s.backend(), "-n", name)...)
 			bed.Run(s, append(s.backend(), "-n", name, "echo", "ran")...).Silent(0)
 		}
 		var listed []string

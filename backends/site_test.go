@@ -109,8 +109,7 @@ func (s *site) run(args ...string) bed.Result {
 // hold returns once a run with the given flags is running the script.
 func (s *site) hold(script string, flags ...string) (*bed.Process, *bed.Job) {
 	s.Helper()
-	job := bed.NewJob(s, script)
-	return job.AwaitStart(s.start(job.After(flags...)...)), job
+	return bed.Hold(s, script, s.args(flags...)...)
 }
 
 // queue returns once a run with the given arguments is waiting for the lock.
@@ -147,12 +146,4 @@ func (s *site) race(n int, start func(i int) *bed.Process) (ran int) {
 		}
 	}
 	return ran
-}
-
-// afterwards requires that a run with a [bed.Job.Witness] found the earlier job gone.
-func (s *site) afterwards(witness *bed.Process) {
-	s.Helper()
-	if got := witness.Wait().Exited(0).Stdout; got != bed.Alone {
-		s.Fatalf("the jobs overlapped: %s", got)
-	}
 }

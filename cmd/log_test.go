@@ -66,8 +66,7 @@ func TestLogTellsEachEvent(t *testing.T) {
 	start("true").Wait().Silent(0)
 	start("-w", "0.1", "true").Wait()
 	start("--alert-after", "0.05", "true").Wait()
-	usurper := bed.NewJob(t, bed.Simple)
-	usurper.AwaitStart(bed.Launch(t, bed.Command(usurper.After("flock", lock+".new")...)))
+	bed.HoldWith(t, bed.Simple, "flock", lock+".new")
 	bed.Must(t, os.Rename(lock+".new", lock))
 	holder.Wait()
 

@@ -19,12 +19,6 @@ func lockFlags(t *testing.T) []string {
 	return []string{"-n", bed.Dir(t) + "/job.lock"}
 }
 
-func hold(t *testing.T, script string, flags ...string) (*bed.Process, *bed.Job) {
-	t.Helper()
-	job := bed.NewJob(t, script)
-	return job.AwaitStart(bed.Start(t, job.After(flags...)...)), job
-}
-
 // behind starts runlock from a shell script, in which it is "$@".
 func behind(t *testing.T, script string, args ...string) *bed.Process {
 	t.Helper()
@@ -38,8 +32,6 @@ func follow(t *testing.T, lock []string, job *bed.Job) (check func()) {
 	waiter.AwaitStderr("waiting for lock")
 	return func() {
 		t.Helper()
-		if got := waiter.Wait().Exited(0).Stdout; got != bed.Alone {
-			t.Fatalf("the jobs overlapped: %s", got)
-		}
+		waiter.Wait().RanAlone()
 	}
 }

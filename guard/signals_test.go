@@ -29,7 +29,7 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 	} {
 		t.Run(unix.SignalName(sig), func(t *testing.T) {
 			lock := lockFlags(t)
-			run, job := hold(t, listener, lock...)
+			run, job := bed.Hold(t, listener, lock...)
 			run.Signal(sig)
 			bed.Await(t, "the signal", func() bool { return len(strings.Fields(job.Notes())) >= len(hearers) })
 			bed.Run(t, append(lock, "echo", "ran")...).Silent(0) // runlock stays, with the lock
@@ -49,7 +49,7 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 func TestDiesAsTheJobDid(t *testing.T) {
 	lock := lockFlags(t)
 	for _, sig := range []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM} {
-		run, _ := hold(t, bed.Simple, lock...)
+		run, _ := bed.Hold(t, bed.Simple, lock...)
 		run.Signal(sig)
 		run.Wait().DiedOf(sig).Silent(-1)
 	}
@@ -73,7 +73,7 @@ func TestNohupHolds(t *testing.T) {
 
 func TestSenderDecidesHowLongCleanUpTakes(t *testing.T) {
 	lock := lockFlags(t)
-	run, job := hold(t, `enlist; (trap 'note TERM' TERM; ready; linger) & wait`, lock...)
+	run, job := bed.Hold(t, `enlist; (trap 'note TERM' TERM; ready; linger) & wait`, lock...)
 	check := follow(t, lock, job)
 	run.Signal(syscall.SIGTERM)
 	// Longer than the default grace period.
@@ -86,7 +86,7 @@ func TestSenderDecidesHowLongCleanUpTakes(t *testing.T) {
 
 func TestExplicitGraceFollowsASignalWithKill(t *testing.T) {
 	lock := lockFlags(t)
-	run, job := hold(t, bed.Stubborn, append(lock, "--grace", "0.2")...)
+	run, job := bed.Hold(t, bed.Stubborn, append(lock, "--grace", "0.2")...)
 	check := follow(t, lock, job)
 	run.Signal(syscall.SIGTERM)
 	run.Wait().Silent(137)
@@ -95,7 +95,7 @@ func TestExplicitGraceFollowsASignalWithKill(t *testing.T) {
 
 func TestRestOfAnInterruptedJobGetsTerm(t *testing.T) {
 	lock := lockFlags(t)
-	run, job := hold(t, bed.Family, lock...) // whose background processes ignore INT
+	run, job := bed.Hold(t, bed.Family, lock...) // whose background processes ignore INT
 	check := follow(t, lock, job)
 	run.Signal(syscall.SIGINT)
 	run.Wait().DiedOf(syscall.SIGINT)
@@ -116,7 +116,7 @@ func TestProcessesOutsideTheGroupAreStoppedToo(t *testing.T) {
 		func(_ *bed.Process, job *bed.Job) { bed.Must(t, syscall.Kill(job.PIDs()[0], syscall.SIGKILL)) },
 		func(*bed.Process, *bed.Job) { bed.Run(t, "stop", lock[1]).Silent(0) },
 	} {
-		run, job := hold(t, escaper, append(lock, "--grace", "0.3")...)
+		run, job := bed.Hold(t, escaper, append(lock, "--grace", "0.3")...)
 		check := follow(t, lock, job)
 		end(run, job)
 		check()
@@ -128,11 +128,11 @@ func TestMaxTime(t *testing.T) {
 	bed.Run(t, append(lock, "--max-time", "1h", "echo", "ran")...).Printed("ran\n")
 
 	// A stopped job must get to act on TERM, and success after it is still a timeout.
-	run, job := hold(t, `trap 'note TERM; exit 0' TERM; ready; kill -STOP $$; linger`, append(lock, "--max-time", "3", "--grace", "1h")...)
+	run, job := bed.Hold(t, `trap 'note TERM; exit 0' TERM; ready; kill -STOP $$; linger`, append(lock, "--max-time", "3", "--grace", "1h")...)
 	run.Wait().Complained(124, "--max-time 3s")
 	job.AwaitNotes("TERM")
 
-	run, job = hold(t, bed.Stubborn, append(lock, "--max-time", "3", "--grace", "0.2")...)
+	run, job = bed.Hold(t, bed.Stubborn, append(lock, "--max-time", "3", "--grace", "0.2")...)
 	run.Wait().Complained(124)
 	if job.Alive() {
 		t.Error("the job outlived its runlock")

@@ -15,7 +15,7 @@ func TestFileHoldsThePIDWhileLocked(t *testing.T) {
 	t.Parallel()
 	for file, stale := range map[string]string{"a.lock": "", "a.lck": "1\n", "cut.lock": "\x00\x00\x00\x00\x00", "A.PID": "  123456789012\r\n"} {
 		path := bed.Write(t, bed.Dir(t)+"/"+file, stale)
-		first, job := hold(t, bed.Simple, "-n", path)
+		first, job := bed.Hold(t, bed.Simple, "-n", path)
 		bed.Run(t, "-n", path, "echo", "ran").Silent(0)
 		if got := bed.Read(path); got != fmt.Sprintln(first.PID()) {
 			t.Errorf("%s holds %q", file, got)
@@ -41,7 +41,7 @@ func TestUsersDataIsLockedAndLeftAlone(t *testing.T) {
 	for _, file := range []string{"symlink.lock", "hardlink.lock", "directory.lock", "script.sh", "counter", "composer.lock", "two-numbers.pid"} {
 		path := dir + "/" + file
 		before := bed.Read(path)
-		first, job := hold(t, bed.Simple, "-n", path)
+		first, job := bed.Hold(t, bed.Simple, "-n", path)
 		locked, during := isLocked(t, path), bed.Read(path)
 		job.Release()
 		first.Wait().Silent(0)

@@ -14,18 +14,10 @@ import (
 
 func TestMain(m *testing.M) { bed.Main(m) }
 
-// hold returns once a runlock with the given flags is running the script.
-func hold(t *testing.T, script string, flags ...string) (*bed.Process, *bed.Job) {
-	t.Helper()
-	job := bed.NewJob(t, script)
-	return job.AwaitStart(bed.Start(t, job.After(flags...)...)), job
-}
-
 // holdWithFlock returns once flock(1) holds path.
 func holdWithFlock(t *testing.T, path string) (*bed.Process, *bed.Job) {
 	t.Helper()
-	job := bed.NewJob(t, bed.Simple)
-	return job.AwaitStart(bed.Launch(t, bed.Command(job.After("flock", "-n", path)...))), job
+	return bed.HoldWith(t, bed.Simple, "flock", "-n", path)
 }
 
 func isLocked(t *testing.T, path string) bool {
@@ -60,7 +52,7 @@ func TestSlotsMapToTheseFiles(t *testing.T) {
 	t.Parallel()
 	dir := bed.Dir(t)
 	for _, file := range []string{"job.lock", "job.lock@2.lock", "job.lock@3.lock"} {
-		hold(t, bed.Simple, "--dir", dir, "-n", "job", "--slots", "3")
+		bed.Hold(t, bed.Simple, "--dir", dir, "-n", "job", "--slots", "3")
 		if !isLocked(t, dir+"/"+file) {
 			t.Errorf("%s is not locked", file)
 		}
@@ -73,7 +65,7 @@ func TestSlotsMapToTheseFiles(t *testing.T) {
 func TestExcludesFlockBothWays(t *testing.T) {
 	t.Parallel()
 	path := bed.Dir(t) + "/job.lock"
-	first, job := hold(t, bed.Simple, "-n", path)
+	first, job := bed.Hold(t, bed.Simple, "-n", path)
 	if !isLocked(t, path) {
 		t.Error("flock(1) got the lock from runlock")
 	}
@@ -119,7 +111,7 @@ func TestDeletedFileIsRetaken(t *testing.T) {
 	t.Parallel()
 	dir := bed.Dir(t) + "/locks"
 	path := dir + "/job.lock"
-	first, job := hold(t, bed.Simple, "-n", path)
+	first, job := bed.Hold(t, bed.Simple, "-n", path)
 	for _, doomed := range []string{path, dir} {
 		first.Freeze()
 		bed.Must(t, os.RemoveAll(doomed))
@@ -139,7 +131,7 @@ func TestDeletedFileIsRetaken(t *testing.T) {
 func TestFileReplacedByAHeldOneIsALoss(t *testing.T) {
 	t.Parallel()
 	path := bed.Dir(t) + "/job.lock"
-	first, job := hold(t, bed.Stubborn, "-n", path, "--grace", "0.2")
+	first, job := bed.Hold(t, bed.Stubborn, "-n", path, "--grace", "0.2")
 	holdWithFlock(t, path+".new")
 	bed.Must(t, os.Rename(path+".new", path))
 	first.Wait().Complained(123, "lost lock", "was replaced")
@@ -151,7 +143,7 @@ func TestFileReplacedByAHeldOneIsALoss(t *testing.T) {
 func TestOnLostContinueFinishesAndRetakes(t *testing.T) {
 	t.Parallel()
 	path := bed.Dir(t) + "/job.lock"
-	first, job := hold(t, bed.Simple+"; exit 6", "-n", path, "--on-lost", "continue")
+	first, job := bed.Hold(t, bed.Simple+"; exit 6", "-n", path, "--on-lost", "continue")
 	_, other := holdWithFlock(t, path+".new")
 	bed.Must(t, os.Rename(path+".new", path))
 	first.AwaitStderr("lost lock")

@@ -17,7 +17,7 @@ func TestForeignHolderIsNamedAndNeverSignalled(t *testing.T) {
 	t.Parallel()
 	path := bed.Dir(t) + "/job.lock"
 	// The file and the record name a live runlock, which holds another lock.
-	bystander, bystanderJob := hold(t, bed.Simple, "-n", path+".other.lock")
+	bystander, bystanderJob := bed.Hold(t, bed.Simple, "-n", path+".other.lock")
 	bed.Write(t, path, fmt.Sprintln(bystander.PID()))
 	bed.Write(t, path+".runlock", bed.Read(path+".other.lock.runlock"))
 	bed.Run(t, "stop", path).Silent(0)
@@ -66,7 +66,7 @@ func TestForeignHoldersAreSeenWhileOtherLocksComeAndGo(t *testing.T) {
 func TestHolderWithoutARecordCanBeStopped(t *testing.T) {
 	t.Parallel()
 	path := bed.Write(t, bed.Dir(t)+"/script.sh", "#!/bin/sh\n")
-	first, job := hold(t, bed.Family, "-n", path)
+	first, job := bed.Hold(t, bed.Family, "-n", path)
 	if got := bed.Run(t, "status", "--json", path).Exited(0).Lock("running"); got.PID != first.PID() {
 		t.Errorf("status shows %+v", got)
 	}
@@ -74,7 +74,7 @@ func TestHolderWithoutARecordCanBeStopped(t *testing.T) {
 	bed.Run(t, "-n", path, "--replace", "-c", job.Witness()).Printed(bed.Alone)
 	first.Wait().Complained(123, "--replace")
 
-	first, _ = hold(t, bed.Simple, "-n", path)
+	first, _ = bed.Hold(t, bed.Simple, "-n", path)
 	bed.Run(t, "stop", path).Silent(0)
 	first.Wait().Complained(123, "runlock stop")
 }

@@ -21,14 +21,17 @@ func TestMain(m *testing.M) { bed.Main(m) }
 // A host is one way into a shared directory.
 type host string
 
+func (h host) flags(lease string) []string {
+	return []string{"--shared-dir", string(h), "-n", "job", "--lease", lease}
+}
+
 func (h host) start(t *testing.T, lease string, args ...string) *bed.Process {
-	return bed.Start(t, append([]string{"--shared-dir", string(h), "-n", "job", "--lease", lease}, args...)...)
+	return bed.Start(t, append(h.flags(lease), args...)...)
 }
 
 func (h host) hold(t *testing.T, lease, script string) (*bed.Process, *bed.Job) {
 	t.Helper()
-	job := bed.NewJob(t, script)
-	return job.AwaitStart(h.start(t, lease, job.After()...)), job
+	return bed.Hold(t, script, h.flags(lease)...)
 }
 
 func (h host) status(t *testing.T) bed.Result {

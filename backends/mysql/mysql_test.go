@@ -37,9 +37,11 @@ func (c client) via(source string) *client {
 	return &c
 }
 
-func (c *client) start(args ...string) *bed.Process {
-	return bed.Start(c, append([]string{"--mysql", c.source, "-n", c.name}, args...)...)
+func (c *client) args(rest ...string) []string {
+	return append([]string{"--mysql", c.source, "-n", c.name}, rest...)
 }
+
+func (c *client) start(args ...string) *bed.Process { return bed.Start(c, c.args(args...)...) }
 
 func (c *client) run(args ...string) bed.Result {
 	c.Helper()
@@ -48,8 +50,7 @@ func (c *client) run(args ...string) bed.Result {
 
 func (c *client) hold(script string, flags ...string) (*bed.Process, *bed.Job) {
 	c.Helper()
-	job := bed.NewJob(c, script)
-	return job.AwaitStart(c.start(job.After(flags...)...)), job
+	return bed.Hold(c, script, c.args(flags...)...)
 }
 
 // owner returns the session that holds the lock, or 0.

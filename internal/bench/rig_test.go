@@ -85,8 +85,3 @@ func onEachBackend(b *testing.B, benchmark func(b *testing.B, flags []string)) {
 	})
 	b.Run("mkdir", func(b *testing.B) { benchmark(b, []string{"-n", "job", "--shared-dir", bed.Dir(b)}) })
 }
-
-func hold(b *testing.B, script string, argv []string) (*bed.Process, *bed.Job) {
-	job := bed.NewJob(b, script)
-	return job.AwaitStart(bed.Launch(b, bed.Command(job.After(argv...)...))), job
-}

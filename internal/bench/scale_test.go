@@ -17,7 +17,7 @@ import (
 // BenchmarkIdleHolder watches a holder for a minute.
 func BenchmarkIdleHolder(b *testing.B) {
 	onEachBackend(b, func(b *testing.B, flags []string) {
-		holder, _ := hold(b, bed.Simple, runlock(b, flags...))
+		holder, _ := bed.HoldWith(b, bed.Simple, runlock(b, flags...)...)
 		proc := fmt.Sprint("/proc/", holder.PID())
 		before := cpuTime(proc)
 		for b.Loop() {
@@ -46,7 +46,7 @@ func BenchmarkHandOff(b *testing.B) {
 	onEachBackend(b, func(b *testing.B, flags []string) {
 		var times []time.Duration
 		for round := 0; b.Loop(); round++ {
-			holder, job := hold(b, bed.Simple+"; exec date +%s%N", runlock(b, flags...))
+			holder, job := bed.HoldWith(b, bed.Simple+"; exec date +%s%N", runlock(b, flags...)...)
 			waiter := bed.Launch(b, bed.Command(runlock(b, append(flags, "-w", "forever", "date", "+%s%N")...)...))
 			time.Sleep(time.Second + time.Duration(round*37%250)*time.Millisecond) // until a polling waiter has slowed down
 			job.Release()

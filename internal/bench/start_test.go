@@ -19,7 +19,7 @@ func BenchmarkStartLocalRun(b *testing.B) {
 
 func BenchmarkStartLocalSkip(b *testing.B) {
 	dir := bed.Dir(b)
-	hold(b, bed.Simple, []string{"flock", dir + "/job.lock"})
+	bed.HoldWith(b, bed.Simple, "flock", dir+"/job.lock")
 	compare(b,
 		entrant{"runlock", runlock(b, "--dir", dir, "-n", "job", "-E", "1", "/bin/true"), 1},
 		entrant{"flock", []string{"flock", "-n", dir + "/job.lock", "/bin/true"}, 1})

@@ -20,7 +20,6 @@ const (
 
 // A faultKind is something that can happen to a holder.
 type faultKind struct {
-	name   string
 	inject func(*victim)
 	// overlap is how long after the fault the victim's job may work beside another.
 	overlap time.Duration
@@ -37,11 +36,11 @@ type victim struct {
 }
 
 var (
-	killRunlock  = faultKind{name: "kill -9 a holder", inject: killNine, overlap: killOverlap, outlastsLease: true}
-	killAtRandom = faultKind{name: "kill -9 any run", inject: killNine, overlap: killOverlap, anyRun: true}
-	killShell    = faultKind{name: "kill the job's shell", outlastsLease: true, inject: func(v *victim) { _ = syscall.Kill(v.shell, syscall.SIGKILL) }}
-	stall        = faultKind{name: "stall the link", inject: cutFor(lease / 4)}
-	cut          = faultKind{name: "cut the link", inject: cutFor(lease * 3 / 2), outlastsLease: true}
+	killRunlock  = faultKind{inject: killNine, overlap: killOverlap, outlastsLease: true}
+	killAtRandom = faultKind{inject: killNine, overlap: killOverlap, anyRun: true}
+	killShell    = faultKind{outlastsLease: true, inject: func(v *victim) { _ = syscall.Kill(v.shell, syscall.SIGKILL) }}
+	stall        = faultKind{inject: cutFor(lease / 4)}
+	cut          = faultKind{inject: cutFor(lease * 3 / 2), outlastsLease: true}
 )
 
 func killNine(v *victim) { _ = v.cmd.Process.Kill() }

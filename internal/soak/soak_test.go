@@ -30,9 +30,8 @@ var backends = []struct {
 		for range hostsPerLane {
 			l.hosts = append(l.hosts, host{flags: []string{"--dir", l.dir}})
 		}
-		l.kinds = append(l.kinds, faultKind{name: "delete the lock file", inject: func(*victim) {
-			bed.Must(l, os.Remove(l.dir+"/"+l.name+".lock"))
-		}})
+		deleteFile := faultKind{inject: func(*victim) { bed.Must(l, os.Remove(l.dir+"/"+l.name+".lock")) }}
+		l.kinds = append(l.kinds, deleteFile)
 	}},
 	{"mysql", func(l *lane) {
 		account := bed.SharedServer(l).Account(l, "")
@@ -41,9 +40,10 @@ var backends = []struct {
 			relay := bed.NewRelay(l, account.Addr)
 			l.hosts = append(l.hosts, host{[]string{"--mysql", account.URLVia(relay.Addr), "--state-db", db}, relay})
 		}
-		l.kinds = append(l.kinds, stall, cut, faultKind{name: "kill the connection", overlap: lossOverlap, inject: func(*victim) {
+		killConnection := faultKind{overlap: lossOverlap, inject: func(*victim) {
 			account.Exec(l, "KILL ?", account.Int(l, "SELECT IS_USED_LOCK(?)", l.name))
-		}})
+		}}
+		l.kinds = append(l.kinds, stall, cut, killConnection)
 	}},
 	{"mkdir", func(l *lane) {
 		shared := bed.Dir(l)

@@ -58,6 +58,19 @@ func NewJob(t testing.TB, script string) *Job {
 	return j
 }
 
+// Hold returns once a runlock with the given flags is running the script.
+func Hold(t testing.TB, script string, flags ...string) (*Process, *Job) {
+	t.Helper()
+	return HoldWith(t, script, append([]string{Binary(t)}, flags...)...)
+}
+
+// HoldWith is [Hold] for any command that wraps a job.
+func HoldWith(t testing.TB, script string, wrapper ...string) (*Process, *Job) {
+	t.Helper()
+	j := NewJob(t, script)
+	return j.AwaitStart(Launch(t, Command(j.After(wrapper...)...))), j
+}
+
 // Line returns the shell line that runs the job as its first process.
 func (j *Job) Line() string { return "exec sh " + j.dir + "/job.sh" }
 

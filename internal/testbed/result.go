@@ -51,6 +51,12 @@ func (r Result) Printed(stdout string) {
 	r.require(r.Status == 0 && r.Stdout == stdout && r.Stderr == "", "status 0 and only %q", stdout)
 }
 
+// RanAlone requires success, and that a [Job.Witness] found the earlier job gone.
+func (r Result) RanAlone() {
+	r.t.Helper()
+	r.require(r.Status == 0 && r.Stdout == Alone, "status 0 and no overlap")
+}
+
 // Complained requires an exit status, nothing on stdout, and one line from runlock that has all the given parts.
 func (r Result) Complained(status int, parts ...string) Result {
 	r.t.Helper()
