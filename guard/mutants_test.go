@@ -70,6 +70,7 @@ var safetyChecks = []struct{ name, file, old, replacement string }{
 		"return a.heedPauses(grant.Snapshot.Pauses, grant.Snapshot.PausesErr)", "return nil"},
 	{"crashed run is listed", "internal/state/history.go",
 		"last.Run != own.Run && h.AddMissing(last)", "last.Run == \"none\""},
+	{"crash is listed again after a failover", "internal/state/history.go", " && !o.sent {", " {"},
 	{"window of the invocation", "internal/state/onceper.go",
 		"o.record.Window = w.invoked", "o.record.Window = o.m.Wall()"},
 	{"window carried over", "internal/state/record.go",

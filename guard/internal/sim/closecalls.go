@@ -345,6 +345,18 @@ var CloseCalls = []CloseCall{
 			Faults: []Fault{{Kind: Term, Call: 1, At: 100*milli + shift}},
 		}
 	}},
+	{"failover brings back the record of a crash that the history has lost", 1, 0, func(time.Duration) Scenario {
+		return Scenario{
+			Kind: Session, Lease: 6 * second,
+			Calls: []Call{
+				{Request: plain, Job: longJob},
+				{At: 2 * second, Request: plain, Job: JobPlan{Missing: true}},
+				{At: 2100 * milli, Request: plain, Job: JobPlan{Length: 10 * second}},
+			},
+			Faults:  []Fault{{Kind: Kill, At: second}, {Kind: Restart, At: 3 * second, For: micro, Lag: 1500 * milli}},
+			Surveys: []time.Duration{5 * second},
+		}
+	}},
 	{"run wakes without its lock beside a live holder", 40, 300 * micro, wakesBesideHolder(plain)},
 	{"run with a window wakes beside a live holder", 40, 300 * micro, wakesBesideHolder(oncePer)},
 }

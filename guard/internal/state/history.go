@@ -108,8 +108,9 @@ func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
 		}
 		return added || expected || newSlot || isAttempt
 	}
-	// Mostly there is nothing to change, and the first line tells that.
-	if history, err := decodeHistory(o.summary); err == nil {
+	// Mostly there is nothing to change, and the first line tells that. A run that notes its start
+	// again cannot go by that line: a failover may have set the history back since it was read.
+	if history, err := decodeHistory(o.summary); err == nil && !o.sent {
 		changed := change(&history)
 		o.predecessor = history.CountedIn(own.Slot).Newest()
 		if !changed {
