@@ -20,7 +20,7 @@ type Lease struct {
 }
 
 // A LeaseStore keeps a lease for each lock in durable storage. It keeps none if its [Terms] have
-// NoStore or NoLeases. Unless it is a [SessionLeaseStore], the lease is the whole lock.
+// NoStore. Unless it is a [SessionLeaseStore], the lease is the whole lock.
 type LeaseStore interface {
 	// Leases returns the stored leases of a name's slots, or of all names if it is empty.
 	Leases(ctx context.Context, name string) ([]Lease, error)
@@ -74,6 +74,6 @@ type State struct {
 	Notes  []Note
 }
 
-// ErrPassing is the [ErrBusy] of a run that takes its session again, if the one in the way will let
-// go when it sees the run's lease.
+// ErrPassing is the [ErrBusy] of a run that takes its session again, if no other job can be running:
+// the one in the way is the run's own lost session, or will let go when it sees the run's lease.
 var ErrPassing = fmt.Errorf("%w for a moment", ErrBusy)

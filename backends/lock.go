@@ -34,9 +34,6 @@ type Terms struct {
 	StopsUnrecorded bool
 	// NoStore is set if no lock has a record. It wraps [ErrNoStore] and tells how to get records.
 	NoStore error
-	// NoLeases is set once a [SessionLeaseStore] has found that it may not keep leases, if its
-	// locks are safe to use without. It tells the cure.
-	NoLeases error
 	// Unshared is set if other hosts may see the records, but do not see the locks. It tells the cure.
 	Unshared error
 }

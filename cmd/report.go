@@ -160,7 +160,7 @@ func (r *reporter) warnOfNoHistory() {
 	// If an expectation cannot be stored, a monitor never alerts.
 	wanted := r.wantsWarning(r.req.ExpectEvery != 0 || r.req.ExpectAt != nil)
 	r.noHistoryOnce.Do(func() {
-		r.sayProblemIf(wanted, "the history and the pauses of %q cannot be used, "+
+		r.sayProblemIf(wanted, "the history of %q cannot be used, "+
 			"so status --check may miss it: %v", r.req.Name, *err)
 	})
 }

@@ -22,9 +22,9 @@ type survey struct {
 	err error
 	// absent is true if the place is a local directory that does not exist, as for a user who has
 	// never run a job.
-	absent            bool
-	noStore, noLeases error
-	warnings          []string
+	absent   bool
+	noStore  error
+	warnings []string
 }
 
 type ownedReport struct {
@@ -101,10 +101,8 @@ func (s *survey) add(ctx context.Context, backend backends.Backend, req guard.Su
 	for _, r := range reports {
 		s.reports = append(s.reports, ownedReport{r, owner})
 	}
-	terms := backend.Terms()
 	s.where = backend.Where()
-	s.noStore = terms.NoStore
-	s.noLeases = terms.NoLeases
+	s.noStore = backend.Terms().NoStore
 	s.warnings = slices.Compact(append(s.warnings, majorWarnings(backend)...))
 	s.err = err
 	if err != nil && ctx.Err() != nil {
@@ -157,9 +155,6 @@ func (s survey) printCaveats(stderr *console, named bool) {
 		stderr.say("no lock %q was ever seen in %s", s.reports[0].Name, s.where)
 	case len(s.reports) == 0 && stderr.isTerminal():
 		stderr.say("found nothing in %s", s.where)
-	}
-	if s.noLeases != nil {
-		stderr.sayProblem("these locks have no leases, so a lost connection can stop a job: %v", s.noLeases)
 	}
 	for _, line := range s.warnings {
 		stderr.sayProblem("%s", line)

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -72,7 +73,7 @@ func (a *amendment) changeEarlierReading() (old noteRow, text []byte, ok bool) {
 func (a *amendment) tryAtOnce(ctx context.Context) error {
 	var old noteRow
 	var crowded bool
-	err := a.b.withNotes(ctx, reads, func(ctx context.Context, s *session) (err error) {
+	err := a.b.withTables(ctx, reads, func(ctx context.Context, s *session) (err error) {
 		old, crowded, err = a.read(ctx, s)
 		return err
 	})
@@ -90,7 +91,7 @@ func (a *amendment) tryAtOnce(ctx context.Context) error {
 }
 
 func (a *amendment) write(ctx context.Context, old noteRow, text []byte) error {
-	return a.b.withNotes(ctx, writes, func(ctx context.Context, s *session) error {
+	return a.b.withTables(ctx, writes, func(ctx context.Context, s *session) error {
 		return a.replace(ctx, s, old, text)
 	})
 }
@@ -106,14 +107,14 @@ func (a *amendment) read(ctx context.Context, s *session) (old noteRow, crowded 
 	}
 	old.key = lockKeys[a.key.Name]
 	a.queueKey = noteQueueKey(a.b.stateDB, old.key, a.key.Kind)
-	const query = "SELECT IS_USED_LOCK(?) IS NOT NULL, version IS NOT NULL, COALESCE(version, 0), body " +
-		"FROM (SELECT 1) AS one LEFT JOIN runlock_note ON lock_key = ? AND kind = ?"
+	query := "SELECT IS_USED_LOCK(?) IS NOT NULL, version IS NOT NULL, COALESCE(version, 0), " + limitedBody +
+		" FROM (SELECT 1) AS one LEFT JOIN runlock_note ON lock_key = ? AND kind = ?"
 	err = s.conn.QueryRowContext(ctx, query, a.queueKey, []byte(old.key), a.key.Kind).
 		Scan(&crowded, &old.exists, &old.version, &old.body)
 	if errorNumber(err) == erNoSuchTable {
 		return old, false, nil
 	}
-	return old, crowded, err
+	return old, crowded, cmp.Or(err, checkSize(a.key, old.body))
 }
 
 // replace tells a crowd from a backup, although both make a write wait until the server gives up:
@@ -133,7 +134,7 @@ func (a *amendment) replace(ctx context.Context, s *session, old noteRow, text [
 func (a *amendment) tryInTurn(ctx context.Context) error {
 	a.sent = false
 	for a.waiting.Err() == nil {
-		err := a.b.withNotes(ctx, writes, a.queueAndReplace)
+		err := a.b.withTables(ctx, writes, a.queueAndReplace)
 		if errors.Is(err, backends.ErrNoAnswer) && ctx.Err() != nil && !a.sent {
 			break
 		}

@@ -12,16 +12,10 @@ func (b *backend) Erase(ctx context.Context, claim backends.Claim) error {
 	return b.withTables(ctx, writes, func(ctx context.Context, s *session) error {
 		remove := func(t table, condition string, args ...any) error {
 			_, err := s.change(ctx, "DELETE FROM "+t.name+" WHERE "+condition, args...)
-			switch {
-			case errorNumber(err) == erNoSuchTable:
+			if errorNumber(err) == erNoSuchTable {
 				return nil
-			case !lacksGrant(err):
-				return err
 			}
-			if _, err := s.conn.ExecContext(ctx, "SELECT 1 FROM "+t.name+" LIMIT 0"); lacksGrant(err) {
-				return nil // a table that the account cannot use at all
-			}
-			return wordedError{s.errNeedsGrant(ctx, b.stateDB, t)}
+			return err
 		}
 		if claim.Slot > 1 {
 			if err := remove(recordTable, "lock_key = ? AND slot = ?", key, claim.Slot); err != nil {

@@ -19,7 +19,9 @@ import (
 )
 
 var (
-	errNoStateDB   = fmt.Errorf("%w on MySQL without --state-db; add that flag, or state-db under [runlock] in the option file", backends.ErrNoStore)
+	errNoStateDB        = fmt.Errorf("%w on MySQL without --state-db; add that flag, or state-db under [runlock] in the option file", backends.ErrNoStore)
+	errMisplacedStateDB = errors.New("state-db in the --mysql option file is in a group where it does not count; " +
+		"move it to the group [runlock]")
 	errNullAnswer  = errors.New("GET_LOCK returned NULL")
 	errOverwritten = errors.New("another run has written the record meanwhile")
 	errNotKept     = errors.New("the lock was granted but is not held")
@@ -104,8 +106,9 @@ func (b *backend) explain(err error) error {
 	addr := b.address()
 	cause, cure := diagnose(err)
 	explained := classifiedError{
-		error:      fmt.Errorf("MySQL server at %s: %s; %s", addr, cause, cure),
-		unanswered: isUnanswered(err),
+		error:       fmt.Errorf("MySQL server at %s: %s; %s", addr, cause, cure),
+		unanswered:  isUnanswered(err),
+		tableLocked: errorNumber(err) == erLockWaitTimeout,
 		// Too many connections may pass, as when all clients come back at once after a restart.
 		away: isAway(err) || numberIn(err, erTooManyConnections),
 	}
@@ -118,7 +121,7 @@ func (b *backend) explain(err error) error {
 // A classifiedError has the message of its error, and also matches guard's errors of its kind.
 type classifiedError struct {
 	error
-	unanswered, away bool
+	unanswered, away, tableLocked bool
 }
 
 func (c classifiedError) Is(target error) bool {

@@ -45,7 +45,14 @@ func (b *backend) Inspect(ctx context.Context, name string) ([]backends.LockStat
 // InspectAll knows only recorded locks: listing the server's own takes privileges or a plugin.
 func (b *backend) InspectAll(ctx context.Context) ([]backends.LockStatus, error) {
 	rows, err := b.rows(ctx, allRows)
-	if err != nil && !errors.Is(err, backends.ErrNoStore) {
+	if errors.Is(err, backends.ErrNoStore) {
+		return nil, b.lookAtLocks(ctx, nil) // a server that is away is still an error
+	}
+	if err != nil {
+		return nil, err
+	}
+	unrecorded, err := b.unrecordedNames(ctx, rows)
+	if err != nil {
 		return nil, err
 	}
 	var seen []backends.LockStatus
@@ -54,7 +61,7 @@ func (b *backend) InspectAll(ctx context.Context) ([]backends.LockStatus, error)
 			seen = append(seen, r.lockStatus(r.record.Name))
 		}
 	}
-	for _, name := range b.onlySkipped(ctx, rows) {
+	for _, name := range unrecorded {
 		seen = append(seen, backends.LockStatus{Key: backends.Key{Name: name, Slot: 1}, RecordErr: backends.ErrNoRecord})
 	}
 	return seen, b.lookAtLocks(ctx, seen)

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -21,7 +20,7 @@ var leaseTable = table{"runlock_lease", `(
   PRIMARY KEY (lock_key, slot)
 )`}
 
-func (b *backend) keepsLeases() bool { return b.stateDB != "" && b.Terms().NoLeases == nil }
+func (b *backend) keepsLeases() bool { return b.stateDB != "" }
 
 func (b *backend) Sole() bool {
 	b.mu.Lock()
@@ -34,48 +33,11 @@ func (b *backend) leaseHint() string {
 	if b.stateDB == "" {
 		return " (a lease, kept with --state-db, would have outlasted that)"
 	}
-	if err := b.Terms().NoLeases; err != nil {
-		return fmt.Sprintf(" (a lease would have outlasted that, but %v)", err)
-	}
 	return ""
 }
 
-// withLeases is withTables for the table of leases. An account that was set up for release 0.1.0
-// has no grant on it.
-func (b *backend) withLeases(ctx context.Context, kind access, use func(context.Context, *session) error) error {
-	if err := b.Terms().NoLeases; err != nil {
-		return err
-	}
-	return b.query(ctx, kind, func(ctx context.Context, s *session) error {
-		err := s.noDatabase
-		if err == nil {
-			err = use(ctx, s)
-		}
-		switch {
-		case s.noDatabase != nil:
-			err = wordedError{b.errUnusableDatabase(ctx, s, err)}
-		case lacksGrant(err):
-			err = wordedError{s.errNeedsGrant(ctx, b.stateDB, leaseTable)}
-		default:
-			return err
-		}
-		b.disableLeases(err)
-		return err
-	})
-}
-
-// disableLeases lets runs go on without a lease, except on Galera, where nothing else keeps out
-// other hosts.
-func (b *backend) disableLeases(reason error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.topology != galeraCluster || b.allowUnsafe {
-		b.noLeases = reason
-	}
-}
-
 func (b *backend) Leases(ctx context.Context, name string) (leases []backends.Lease, err error) {
-	err = b.withLeases(ctx, reads, func(ctx context.Context, s *session) error {
+	err = b.withTables(ctx, reads, func(ctx context.Context, s *session) error {
 		query, args := s.leaseQuery(name)
 		leases, err = collect(ctx, s, scanLease, query, args...)
 		return err
@@ -114,7 +76,7 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 		lease.Name, lease.Run, lease.Tenant, lease.Fence, micros, micros,
 		rowKey(lease.Name), lease.Slot,
 	}
-	return b.withLeases(ctx, writes, func(ctx context.Context, s *session) (err error) {
+	return b.withTables(ctx, writes, func(ctx context.Context, s *session) (err error) {
 		key := s.sharedKey(lease.Slot)
 		if over.Fence == 0 {
 			_, err = s.write(ctx, leaseTable, "INSERT INTO"+set+", lock_key = "+key+", slot = ?", values...)
@@ -142,7 +104,7 @@ func lostRace(err error) error {
 }
 
 func (b *backend) EndLease(ctx context.Context, claim backends.Claim) error {
-	return b.withLeases(ctx, writes, func(ctx context.Context, s *session) error {
+	return b.withTables(ctx, writes, func(ctx context.Context, s *session) error {
 		update := "UPDATE runlock_lease SET run = '' " +
 			"WHERE lock_key = " + s.sharedKey(claim.Slot) + " AND slot = ? AND run = ?"
 		_, err := s.write(ctx, leaseTable, update, rowKey(claim.Name), claim.Slot, claim.Run)

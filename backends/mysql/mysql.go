@@ -60,7 +60,6 @@ type backend struct {
 	sourceErr   error
 	// ignoredParameters are those of the source as it was first read.
 	ignoredParameters []string
-	misplacedStateDB  bool
 
 	reading   chan struct{} // held while the source is read
 	tableTurn chan struct{} // held during table I/O, so that it needs only one connection
@@ -68,14 +67,14 @@ type backend struct {
 	// historyAtStart is what ReadState has read. It spares the next Amend of that note its first query.
 	historyAtStart atomic.Pointer[namedNote]
 
+	grantsChecked atomic.Bool
+
 	// mu guards the fields below it.
 	mu               sync.Mutex
 	server           *driver.Config
 	connectionFailed bool // a connection has failed since the source was read
 	lease            time.Duration
 	topology         topology
-
-	noRecords, noLeases, noNotes error // why the account cannot use each table
 
 	spare  *session // idle, and holds no lock
 	closed bool     // a login that ends after Close is not kept
@@ -101,10 +100,12 @@ func New(options Options) backends.Backend {
 	}
 	parsed, err := b.readSource(connectTime)
 	b.server = parsed.Server
-	b.sourceErr = err
 	b.ignoredParameters = parsed.Ignored
-	b.misplacedStateDB = parsed.MisplacedStateDB
 	b.stateDB = cmp.Or(options.StateDB, parsed.StateDB)
+	if parsed.MisplacedStateDB && b.stateDB == "" {
+		err = errMisplacedStateDB
+	}
+	b.sourceErr = err
 	b.lease = min(cmp.Or(options.Lease, parsed.Lease, duration.DefaultLease), longestTimeout)
 	b.where = "the MySQL server"
 	if err == nil {
@@ -167,7 +168,7 @@ func (b *backend) noteConnectionFailed() {
 func (b *backend) Terms() backends.Terms {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	terms := backends.Terms{Lease: b.lease, NoLeases: b.noLeases}
+	terms := backends.Terms{Lease: b.lease}
 	if b.stateDB == "" && b.sourceErr == nil {
 		terms.NoStore = errNoStateDB
 	}

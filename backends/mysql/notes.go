@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -22,33 +23,8 @@ var noteTable = table{"runlock_note", `(
   PRIMARY KEY (lock_key, kind)
 )`}
 
-// withNotes is withTables for the table of notes. An account that was set up for release 0.1.0 has
-// no grant on it.
-func (b *backend) withNotes(ctx context.Context, kind access, use func(context.Context, *session) error) error {
-	if err := b.whyNoNotes(); err != nil {
-		return err
-	}
-	return b.withTables(ctx, kind, func(ctx context.Context, s *session) error {
-		err := use(ctx, s)
-		if lacksGrant(err) {
-			err = wordedError{s.errNeedsGrant(ctx, b.stateDB, noteTable)}
-			b.disableNotes(err)
-		}
-		return err
-	})
-}
-
-func (b *backend) whyNoNotes() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.noNotes
-}
-
-func (b *backend) disableNotes(reason error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.noNotes = reason
-}
+// limitedBody selects one byte more than a note may have.
+var limitedBody = "LEFT(body, " + strconv.Itoa(backends.MaxNoteBytes+1) + ")"
 
 // noteKeys returns the lock_key of each name's notes. Only the server knows how it folds letters
 // beyond ASCII.
@@ -104,8 +80,17 @@ type namedNote struct {
 
 func scanNote(rows scanner) (noteRow, error) {
 	r := noteRow{exists: true}
-	err := rows.Scan(&r.key, &r.kind, &r.version, &r.body)
-	return r, err
+	if err := rows.Scan(&r.key, &r.kind, &r.version, &r.body); err != nil {
+		return r, err
+	}
+	return r, checkSize(backends.NoteKey{Name: r.key, Kind: r.kind}, r.body)
+}
+
+func checkSize(key backends.NoteKey, body []byte) error {
+	if err := backends.CheckNoteSize(key, body); err != nil {
+		return wordedError{err}
+	}
+	return nil
 }
 
 // noteRows returns a row for each key, also if nothing is stored.
@@ -121,9 +106,9 @@ func (s *session) noteRows(ctx context.Context, keys []backends.NoteKey, brief b
 	if err != nil {
 		return nil, err
 	}
-	body := "body"
+	body := limitedBody
 	if brief {
-		body = "SUBSTRING_INDEX(body, X'0A', 1)"
+		body = "SUBSTRING_INDEX(" + limitedBody + ", X'0A', 1)"
 	}
 	var found []noteRow
 	for batch := range slices.Chunk(keys, notesPerQuery) {
@@ -148,7 +133,7 @@ func noteQuery(keys []backends.NoteKey, lockKeys map[string]string, body string)
 			names = append(names, []byte(lockKeys[key.Name]))
 		}
 	}
-	query = "SELECT lock_key, kind, version, " + body + " FROM runlock_note " +
+	query = "SELECT lock_key, kind, version, " + body + " AS body FROM runlock_note " +
 		"WHERE kind IN (" + repeated("?", len(kinds)) + ") AND lock_key IN (" + repeated("?", len(names)) + ")"
 	return query, append(kinds, names...)
 }
@@ -169,7 +154,7 @@ func inOrderOf(keys []backends.NoteKey, lockKeys map[string]string, found []note
 
 func (b *backend) Notes(ctx context.Context, keys []backends.NoteKey, brief bool) (notes []backends.Note, err error) {
 	var rows []noteRow
-	err = b.withNotes(ctx, reads, func(ctx context.Context, s *session) error {
+	err = b.withTables(ctx, reads, func(ctx context.Context, s *session) error {
 		rows, err = s.noteRows(ctx, keys, brief)
 		return err
 	})
@@ -179,23 +164,29 @@ func (b *backend) Notes(ctx context.Context, keys []backends.NoteKey, brief bool
 	return notes, err
 }
 
-// onlySkipped returns the names that have a count of skips but no record among the rows. An example
-// is a lock that an application always holds.
-func (b *backend) onlySkipped(ctx context.Context, rows []row) (names []string) {
-	recorded := map[string]bool{}
+// unrecordedNames returns the names that have a history, a schedule or a count of skips, but no
+// record among the rows. An example is a lock that an application always holds.
+func (b *backend) unrecordedNames(ctx context.Context, rows []row) (names []string, err error) {
+	listed := map[string]bool{}
 	for _, r := range rows {
-		recorded[r.foldedKey] = recorded[r.foldedKey] || r.record.Name != ""
+		listed[r.foldedKey] = listed[r.foldedKey] || r.record.Name != ""
 	}
-	// Without the notes there are no such names, and a report says that it lacks the notes.
-	_ = b.withNotes(ctx, reads, func(ctx context.Context, s *session) (err error) {
-		names, err = collect(ctx, s, func(rows scanner) (name string, _ error) {
-			var key string
-			if err := rows.Scan(&key, &name); err != nil || recorded[key] {
-				return "", err
-			}
-			return name, nil
-		}, "SELECT lock_key, name FROM runlock_note WHERE kind = ?", backends.SkipsNote)
+	type noted struct{ key, name string }
+	scan := func(row scanner) (n noted, err error) {
+		err = row.Scan(&n.key, &n.name)
+		return n, err
+	}
+	const query = "SELECT lock_key, name FROM runlock_note WHERE kind IN (?, ?, ?)"
+	var found []noted
+	err = b.withTables(ctx, reads, func(ctx context.Context, s *session) (err error) {
+		found, err = collect(ctx, s, scan, query, backends.HistoryNote, backends.ScheduleNote, backends.SkipsNote)
 		return err
 	})
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	for _, n := range found {
+		if !listed[n.key] {
+			listed[n.key] = true
+			names = append(names, n.name)
+		}
+	}
+	return names, err
 }

@@ -39,8 +39,6 @@ type session struct {
 	mariaDB bool
 	// checked is true once checkServer has looked at its server.
 	checked bool
-	// noDatabase tells why the state database is not selected.
-	noDatabase error
 	// hasMarker is true while the session has the lease-aware marker. See leaseAwareMarkerKey.
 	hasMarker bool
 }
@@ -68,11 +66,7 @@ func (b *backend) openSession(ctx context.Context, heldKey string) (*session, er
 	}
 	s, err := logIn(ctx, cfg, b.stateDB)
 	if refusesDatabase(err) && b.stateDB != "" {
-		refusal := err
-		s, err = logIn(ctx, cfg, "")
-		if err == nil {
-			s.noDatabase = refusal
-		}
+		err = b.explainDatabase(ctx, cfg, err)
 	}
 	if err != nil {
 		b.noteConnectionFailed()

@@ -56,7 +56,7 @@ func (s *session) stateRows(
 ) ([]stateRow, error) {
 	leaseQuery, leaseArgs := s.leaseQuery(key.Name)
 	recordQuery, recordArgs := s.recordQuery(rowsOfName(key.Name))
-	noteQuery, noteArgs := noteQuery(notes, lockKeys, "body")
+	noteQuery, noteArgs := noteQuery(notes, lockKeys, limitedBody)
 	query := fmt.Sprintf("SELECT * FROM (%s) AS l JOIN (%s) AS r ON r.slot = l.slot JOIN (%s) AS n WHERE l.slot = %d",
 		leaseQuery, recordQuery, noteQuery, key.Slot)
 	return collect(ctx, s, scanState, query, slices.Concat(leaseArgs, recordArgs, noteArgs)...)

@@ -3,37 +3,27 @@ package mysql
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"time"
 )
 
 // A table is one of the state database. It is created by the first write to it.
 type table struct{ name, columns string }
 
-// withTables does one piece of I/O on the state database. It reports a missing grant as one on the
-// table of records, so a caller that uses another table must report that itself.
+// withTables does one piece of I/O on the state database.
 func (b *backend) withTables(ctx context.Context, kind access, use func(context.Context, *session) error) error {
 	if b.stateDB == "" && b.sourceErr == nil {
 		return errNoStateDB
 	}
-	return b.query(ctx, kind, func(ctx context.Context, s *session) error {
-		err := s.noDatabase
-		if err == nil {
-			err = use(ctx, s)
-		}
-		if s.noDatabase == nil && !lacksGrant(err) {
-			return err
-		}
-		err = b.errUnusableDatabase(ctx, s, err)
-		b.noteNoRecords(err)
-		return wordedError{err}
+	err := b.query(ctx, kind, func(ctx context.Context, s *session) error {
+		return b.explainGrant(ctx, s, use(ctx, s))
 	})
-}
-
-// noteNoRecords keeps the reason for Warnings.
-func (b *backend) noteNoRecords(reason error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.noRecords = reason
+	// A table that cannot even be read is an outage. One that only blocks writes stops no run.
+	if classified, ok := errors.AsType[classifiedError](err); ok && classified.tableLocked && kind == reads {
+		classified.away = true
+		return classified
+	}
+	return err
 }
 
 // A scanner is a row of a result, or a part of one.

@@ -32,6 +32,9 @@ func (b *backend) WaitLock(ctx context.Context, claim backends.Claim, maxWait ti
 	var l *lock
 	end := time.Now().Add(maxWait)
 	err := b.withSpare(ctx, func(s *session) (bool, error) {
+		if err := b.checkGrants(ctx, s); err != nil {
+			return false, err
+		}
 		l = newLock(b, s, claim)
 		return true, l.take(ctx, max(0, time.Until(end)))
 	})
@@ -129,10 +132,10 @@ func (l *lock) retryAfterLoss(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
-		case marker[0] != 0:
+		case marker[0] != 0, holder == lost:
 			verdict = backends.ErrPassing
 			unmarked = 0
-		case holder != lost && holder != 0:
+		case holder != 0:
 			unmarked++
 		}
 		time.Sleep(retakePoll)

@@ -3,17 +3,23 @@ package postgres
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"runlock/backends"
 )
 
 const (
 	// headStart is how long a silent host keeps the next of the list from being tried.
 	headStart = 250 * time.Millisecond
 	closeTime = 100 * time.Millisecond
+	// maxRowBytes is ample for the longest note, which comes as hex digits.
+	maxRowBytes = 3 * backends.MaxNoteBytes
 )
 
 // errUnreplicated is for a commit that the server reports as a success, with a warning.
@@ -86,6 +92,11 @@ func connect(ctx context.Context, host *pgconn.Config) (conn *connection, err er
 		if notice.File == "syncrep.c" {
 			conn.unreplicated = true
 		}
+	}
+	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		frontend := pgproto3.NewFrontend(r, w)
+		frontend.SetMaxBodyLen(maxRowBytes)
+		return frontend
 	}
 	// When a query is abandoned, pgconn dials again to cancel it. PgBouncer 1.18 can crash if the sender of
 	// such a request hangs up early, as a runlock that exits does. The query's own timeout ends it instead.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"runlock/backends"
 )
@@ -86,7 +87,10 @@ func (b *backend) explain(err error) error {
 	refusal, refused := errors.AsType[*pgconn.PgError](err)
 	network, isNetwork := errors.AsType[*net.OpError](err)
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	_, tooLong := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err)
 	switch {
+	case tooLong:
+		return b.failure(fmt.Sprintf("a row of runlock's tables has over %d MiB", maxRowBytes>>20), "delete that row")
 	case isStandby(err):
 		return awayError{error: b.failure("it is a standby, or read-only"+inItsWords(refusal), "use the primary, or list all hosts")}
 	case errors.Is(err, errUnreplicated):
@@ -152,7 +156,7 @@ func (b *backend) cureFor(refusal *pgconn.PgError) string {
 
 // missingRight goes by the server's routine and by names, since the message depends on its language.
 func (b *backend) missingRight(refusal *pgconn.PgError, role string) string {
-	schema, user := quoteName(b.source.Schema), quoteName(role)
+	user := quoteName(role)
 	switch {
 	case refusal.Routine == "InitPostgres", refusal.Routine == "CheckMyDatabase":
 		return fmt.Sprintf("run GRANT CONNECT ON DATABASE %s TO %s", quoteName(b.source.Database), user)
@@ -161,7 +165,11 @@ func (b *backend) missingRight(refusal *pgconn.PgError, role string) string {
 	case strings.Contains(refusal.Message, "_wal"):
 		return "run GRANT EXECUTE ON FUNCTION pg_current_wal_lsn, pg_walfile_name TO " + user
 	}
-	t := b.tables
+	return b.grantCure(role)
+}
+
+func (b *backend) grantCure(role string) string {
+	t, schema, user := b.tables, quoteName(b.source.Schema), quoteName(role)
 	return fmt.Sprintf("run this, without INSERT, UPDATE and DELETE if the account only runs status: "+
 		"GRANT USAGE ON SCHEMA %[1]s TO %[2]s; GRANT SELECT, INSERT, UPDATE, DELETE ON %[3]s TO %[2]s",
 		schema, user, strings.Join([]string{t.lease, t.timeline, t.state, t.note}, ", "))

@@ -38,20 +38,24 @@ func (b *backend) Leases(ctx context.Context, name string) ([]backends.Lease, er
 	return leases, err
 }
 
-// PutLease refuses newcomers for one lease after a promotion. A standby that lagged may lack the lease of a run
-// whose job is still going. In that time the run either writes its lease again, or stops its job.
+// PutLease refuses a newcomer whose account could not record its run. It also refuses newcomers for one lease
+// after a promotion. A standby that lagged may lack the lease of a run whose job is still going.
+// In that time the run either writes its lease again, or stops its job.
 func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) error {
-	wait := "interval '0'"
+	wait, allowed := "interval '0'", "true"
 	if !b.isHolding(lease.Claim) {
-		wait = b.promotionWaitSQL(lease)
+		wait, allowed = b.promotionWaitSQL(lease), b.tables.writableSQL()
 	}
 	sent := time.Now()
-	rows, err := b.write(ctx, append(b.noteTimeline(), b.putSQL(lease, over, wait))...)
+	rows, err := b.write(ctx, append(b.noteTimeline(), b.putSQL(lease, over, wait, allowed))...)
 	if err != nil {
 		return err
 	}
 	written, remaining := rows[0].number(), rows[0].duration()
+	hasRights, role := rows[0].text() == "t", rows[0].text()
 	switch {
+	case !hasRights:
+		return b.failure("the account may not read and write all of runlock's tables", b.grantCure(role))
 	case remaining > 0:
 		return &backends.NotYet{Left: remaining}
 	case written == 0:
@@ -61,21 +65,22 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 	return nil
 }
 
-// putSQL writes the lease unless there is time left to wait. It selects the number of rows written, and that time.
-func (b *backend) putSQL(lease, over backends.Lease, wait string) string {
+// putSQL writes the lease if the condition allowed holds, and no time is left to wait. It selects the number
+// of rows written, that time, that condition, and the role.
+func (b *backend) putSQL(lease, over backends.Lease, wait, allowed string) string {
 	expires := "clock_timestamp() + " + intervalValue(lease.Term)
 	newRow := fmt.Sprintf("%s, %d, %s, %s, %d, %d, %s", textValue(lease.Name), lease.Slot,
 		textValue(lease.Run), textValue(lease.Tenant), lease.Fence, lease.Term.Microseconds(), expires)
 	isOver := fmt.Sprintf("l.run = %s AND l.fence = %d AND l.expires = %s",
 		textValue(over.Run), over.Fence, timeValue(over.Expires))
-	return `WITH wait AS (SELECT ` + wait + ` AS remaining), put AS (
+	return `WITH wait AS (SELECT ` + wait + ` AS remaining, ` + allowed + ` AS allowed), put AS (
   INSERT INTO ` + b.tables.lease + ` AS l (name, slot, run, tenant, fence, term_us, expires)
-  SELECT ` + newRow + ` FROM wait WHERE remaining <= interval '0'
+  SELECT ` + newRow + ` FROM wait WHERE allowed AND remaining <= interval '0'
   ON CONFLICT (name, slot) DO UPDATE SET run = excluded.run, tenant = excluded.tenant, fence = excluded.fence,
     term_us = excluded.term_us, expires = ` + expires + `
   WHERE l.run = excluded.run OR (` + isOver + `)
   RETURNING 1
-) SELECT (SELECT count(*) FROM put), ` + micros("remaining") + ` FROM wait`
+) SELECT (SELECT count(*) FROM put), ` + micros("remaining") + `, allowed, current_user FROM wait`
 }
 
 // noteTimeline stores when a new timeline was first seen. The very first has no such time, and nobody waits for it.

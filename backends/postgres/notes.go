@@ -18,8 +18,6 @@ const (
 	namesPerQuery = 1000
 	// replaceNote has the ID of the last run to ask with --replace.
 	replaceNote backends.NoteKind = "replace"
-	// firstLine selects a note up to its first newline.
-	firstLine = "substr(body, 1, position(decode('0a', 'hex') IN body || decode('0a', 'hex')))"
 )
 
 // A storedNote has a random version that changes with it. That is zero if nothing is stored.
@@ -39,9 +37,9 @@ func (b *backend) notes(ctx context.Context, keys []backends.NoteKey, brief bool
 	}
 	slices.Sort(kinds)
 	kinds = slices.Compact(kinds)
-	body := "body"
+	body := fmt.Sprintf("substr(body, 1, %d)", backends.MaxNoteBytes+1)
 	if brief {
-		body = firstLine
+		body = fmt.Sprintf("substr(%[1]s, 1, position(%[2]s IN %[1]s || %[2]s))", body, bytesValue([]byte("\n")))
 	}
 	stored := map[backends.NoteKey]storedNote{}
 	for batch := range slices.Chunk(slices.Compact(names), namesPerQuery) {
@@ -53,6 +51,9 @@ func (b *backend) notes(ctx context.Context, keys []backends.NoteKey, brief bool
 		for _, r := range rows {
 			key := backends.NoteKey{Name: r.text(), Kind: backends.NoteKind(r.text())}
 			stored[key] = storedNote{version: r.number(), body: r.bytes()}
+			if err := backends.CheckNoteSize(key, stored[key].body); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return stored, nil

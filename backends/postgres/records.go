@@ -100,14 +100,15 @@ func (b *backend) Inspect(ctx context.Context, name string) ([]backends.LockStat
 	return b.inspect(ctx, "name = "+textValue(name))
 }
 
-// InspectAll also lists a job that has only ever skipped.
+// InspectAll also lists the names that have a history, a schedule or a count of skips, but no record.
 func (b *backend) InspectAll(ctx context.Context) ([]backends.LockStatus, error) {
 	seen, err := b.inspect(ctx, "true")
 	if err != nil {
 		return nil, err
 	}
-	rows, err := b.read(ctx, "SELECT name FROM "+b.tables.note+" WHERE kind = "+textValue(backends.SkipsNote)+
-		" EXCEPT SELECT name FROM "+b.tables.state)
+	rows, err := b.read(ctx, fmt.Sprintf("SELECT name FROM %s WHERE kind IN (%s, %s, %s) EXCEPT SELECT name FROM %s",
+		b.tables.note, textValue(backends.HistoryNote), textValue(backends.ScheduleNote), textValue(backends.SkipsNote),
+		b.tables.state))
 	for _, r := range rows {
 		seen = append(seen, backends.LockStatus{Key: backends.Key{Name: r.text(), Slot: 1}, RecordErr: backends.ErrNoRecord})
 	}

@@ -65,6 +65,13 @@ func (t tables) create() []string {
 	}
 }
 
+// writableSQL is the condition that the account can read and write the records and the notes.
+func (t tables) writableSQL() string {
+	return fmt.Sprintf("(SELECT bool_and(has_table_privilege(name, privilege)) "+
+		"FROM unnest(ARRAY[%s, %s]) AS name, unnest(ARRAY['SELECT', 'INSERT', 'UPDATE']) AS privilege)",
+		textValue(t.state), textValue(t.note))
+}
+
 // isKey is the condition for the row of a lock.
 func isKey(key backends.Key) string {
 	return fmt.Sprintf("name = %s AND slot = %d", textValue(key.Name), key.Slot)

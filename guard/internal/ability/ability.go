@@ -74,10 +74,9 @@ func (s *Set) NoteStore() (backends.NoteStore, error) {
 	return s.notes, nil
 }
 
-// LeaseStore returns nil for a backend that is known to keep no leases. A backend may find that
-// out only when it is first asked for one.
+// LeaseStore returns nil for a backend that keeps no leases.
 func (s *Set) LeaseStore() backends.LeaseStore {
-	if terms := s.Terms(); terms.NoStore != nil || terms.NoLeases != nil {
+	if s.Terms().NoStore != nil {
 		return nil
 	}
 	return s.leases

@@ -29,7 +29,6 @@ func TestAbilitiesGoByInterfacesAndTerms(t *testing.T) {
 		{"only leases", b.AsLeaseOnly(), true, true, false},
 		{"cluster", b.AsCluster(), true, true, false},
 		{"single server", b.AsSingleServer(), true, true, true},
-		{"no grant for leases", withTerms{terms: backends.Terms{NoLeases: errors.New("denied")}}, true, false, false},
 		{"no store", withTerms{terms: backends.Terms{NoStore: backends.ErrNoStore}}, false, false, false},
 	} {
 		set := ability.Of(c.backend)

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/internal/event"
 	"runlock/guard/internal/notes"
 	"runlock/guard/internal/system"
 )
@@ -16,45 +15,46 @@ type Paused struct{ notes.Pause }
 
 func (*Paused) Error() string { return "the lock is paused" }
 
+// An outage is an error that is worth waiting out like a server that is away.
+type outage struct{ error }
+
+func (o outage) Unwrap() []error { return []error{o.error, backends.ErrUnavailable} }
+
 // checkPauseFirst reads the pauses at the start of a run, and then while it is paused or in the queue.
 func (a *Acquirer) checkPauseFirst(ctx context.Context) error {
 	if a.queue.member == nil && (a.unpaused || a.IgnorePause) {
 		return nil
 	}
 	pauses, readErr := a.readPauses(ctx)
+	if errors.Is(readErr, backends.ErrUnavailable) {
+		return readErr // even a run that ignores pauses must see the queue before it asks for the lock
+	}
 	if err := a.heedPauses(pauses, readErr); err != nil {
 		return err
-	}
-	switch {
-	case isAway(readErr) && !a.patience.reached:
-		return readErr // asking for the lock too would only double the time until the run fails
-	case errors.Is(readErr, backends.ErrUnavailable) && a.queue.member != nil:
-		return readErr // the run must see the queue before it asks for the lock again
-	case readErr != nil && !a.unpaused:
-		a.Observe(event.Event{Step: event.Unnoted, Err: readErr})
 	}
 	a.unpaused = true
 	return nil
 }
 
-// checkPauseIfReadable is for a run that has asked for the lock already.
-func (a *Acquirer) checkPauseIfReadable(ctx context.Context) error {
+// checkPauseAgain is for a run that has asked for the lock already.
+func (a *Acquirer) checkPauseAgain(ctx context.Context) error {
 	if a.IgnorePause {
 		return nil
 	}
-	return a.heedPauses(a.store.Pauses(ctx, system.StoreTime))
+	return a.heedPauses(a.store.Pauses(ctx, system.AnswerTime))
 }
 
-// heedPauses returns a [Paused] if one of the pauses covers this host. Pauses that cannot be read
-// stop no run: a locked table or an old grant must not stop every job. But one that was seen before
-// holds until it is seen to be over.
+// heedPauses returns a [Paused] if one of the pauses covers this host. A run that cannot tell does not start.
 func (a *Acquirer) heedPauses(pauses []notes.Pause, readErr error) error {
-	if a.IgnorePause {
+	switch {
+	case a.IgnorePause:
 		return nil
+	case a.patience.reached && errors.Is(readErr, backends.ErrNoAnswer):
+		return outage{readErr}
+	case readErr != nil:
+		return readErr
 	}
-	if readErr == nil {
-		a.pause = notes.Pause{}
-	}
+	a.pause = notes.Pause{}
 	for _, p := range pauses {
 		if p.Until.After(a.pause.Until) && p.Covers(a.m.Self().Host) {
 			a.pause = p

@@ -127,7 +127,7 @@ func (a *Acquirer) mayStop(ctx context.Context, holder backends.LockStatus) erro
 	if a.NeedsRecord != nil && unreadable {
 		return a.NeedsRecord(holder.RecordErr) // the run would stop the holder and then fail
 	}
-	if err := a.checkPauseIfReadable(ctx); err != nil {
+	if err := a.checkPauseAgain(ctx); err != nil {
 		return err
 	}
 	if err := a.store.CheckBeforeStopping(ctx, holder); err != nil {

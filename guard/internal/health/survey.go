@@ -164,7 +164,7 @@ func (r *Report) addWaitersAndLabels(m system.Machine, read lockNotes) {
 }
 
 func (r *Report) addNotes(read lockNotes, req Request, now time.Time) {
-	if len(read.history.Text)+len(read.skips.Text)+len(read.pauses.Text) > 0 {
+	if len(read.history.Text)+len(read.schedule.Text)+len(read.skips.Text)+len(read.pauses.Text) > 0 {
 		r.Known = true
 	}
 	scheduleErr := r.setSchedule(read.schedule, req.Expected.Schedule)

@@ -97,9 +97,6 @@ func addLeases(
 
 // leasesMatter reports whether what was seen may be wrong without the leases: a lock that looks free may not be.
 func leasesMatter(backend *ability.Set, seen []backends.LockStatus) bool {
-	if backend.LeaseStore() == nil {
-		return false
-	}
 	anyFree := len(seen) == 0 || slices.ContainsFunc(seen, func(s backends.LockStatus) bool { return !s.Held })
 	return anyFree || !backend.SessionIsProof()
 }

@@ -111,52 +111,30 @@ func (s *source) addLease(ctx context.Context, attempt lock.Attempt, session bac
 		s.watch.forget(attempt.Slot)
 		return l, nil
 	}
-	trouble, isTrouble := errors.AsType[*storeError](err)
-	if !isTrouble {
+	// A backup or a full disk stops no job where the session alone keeps other runs out.
+	unwritten, isUnwritten := errors.AsType[*writeError](err)
+	if !isUnwritten || !s.backend.SessionIsProof() {
 		return nil, err
-	}
-	if !s.mayStartWithoutLease(trouble) {
-		return nil, trouble.cause
 	}
 	if err := s.backend.Sessions.Insist(ctx, session); err != nil {
 		return nil, err
 	}
-	s.observe(event.Event{Step: event.Unleased, Slot: attempt.Slot, Err: trouble.cause})
-	if s.backend.LeaseStore() == nil {
-		return s.plain.Wrap(attempt.Claim, session), nil
-	}
+	s.observe(event.Event{Step: event.Unleased, Slot: attempt.Slot, Err: unwritten.error})
 	return l, nil // its renewals take the lease as soon as they can
 }
 
-// A storeError means that the lease could not be read or written.
-type storeError struct {
-	cause error
-	// vacant is true if the lease was seen to be nobody else's.
-	vacant bool
-}
+// A writeError means that the lease was seen to be nobody else's, but could not be written.
+type writeError struct{ error }
 
-func (e *storeError) Error() string { return e.cause.Error() }
+func (e *writeError) Unwrap() error { return e.error }
 
-// mayStartWithoutLease lets a job run in spite of a locked table, a full disk or an old grant, where that is safe.
-func (s *source) mayStartWithoutLease(trouble *storeError) bool {
-	serverAway := errors.Is(trouble.cause, backends.ErrUnavailable) ||
-		errors.Is(trouble.cause, backends.ErrNoAnswer)
-	switch {
-	case s.backend.Sessions == nil:
-		return false
-	case serverAway && !trouble.vacant:
-		return false // this is when a holder is most likely to be without its session
-	}
-	return s.backend.SessionIsProof() || s.backend.LeaseStore() == nil
-}
-
-// takeLease returns a [storeError], or why this run is not to have the lease.
+// takeLease returns a [writeError], or why this run is not to have the lease.
 func (l *leasedLock) takeLease(ctx context.Context, attempt lock.Attempt) error {
 	var first backends.Lease
 	for try := range putAttempts {
 		stored, state, err := l.readWithState(ctx, attempt)
 		if err != nil {
-			return &storeError{cause: err}
+			return err
 		}
 		read := l.m.Now()
 		if try == 0 {
@@ -181,10 +159,10 @@ func (l *leasedLock) takeLease(ctx context.Context, attempt lock.Attempt) error 
 			return &lock.Leased{Stale: true, Unseen: true, Ends: l.m.Wall().Add(notYet.Left)}
 		}
 		if !errors.Is(err, backends.ErrBusy) {
-			return &storeError{cause: err, vacant: true}
+			return &writeError{err}
 		}
 	}
-	return &storeError{cause: errLeaseRefused}
+	return errLeaseRefused
 }
 
 // readWithState reads the lease, and if it can the rest of the lock's state with it. That stays true until the

@@ -11,7 +11,8 @@ import (
 // format is the version of each kind.
 const format = 1
 
-var errNewer = errors.New("a later runlock has written the lock's notes; upgrade runlock")
+// ErrNewer is for a note in a later format, which must be left alone.
+var ErrNewer = errors.New("a later runlock has written the lock's notes; upgrade runlock")
 
 // A decoded is a note whose first line is JSON.
 type decoded[T any] struct {
@@ -32,7 +33,7 @@ func decode[T any](text []byte, formatOf func(T) int) (decoded[T], error) {
 	}
 	var version struct{ Format float64 }
 	if json.Unmarshal(line, &version) == nil && version.Format > format {
-		return decoded[T]{}, errNewer
+		return decoded[T]{}, ErrNewer
 	}
 	return decoded[T]{damaged: true}, nil
 }

@@ -43,7 +43,7 @@ func DecodeSkips(text []byte) (s Skips, err error) {
 		return s, nil
 	}
 	if version, _ := strconv.Atoi(words[0]); version > format {
-		return s, errNewer
+		return s, ErrNewer
 	}
 	if len(words) == 1 {
 		return s, nil

@@ -14,7 +14,7 @@ func (j *judge) pauseHolds(pauser, q *process) {
 	if !q.isRun() || !pauser.pauses(q) || pauser.killed || pauser.err != nil {
 		return
 	}
-	if q.cannotReadPauses() || pauser.pauseMayBeGone(q) {
+	if pauser.pauseMayBeGone(q) {
 		return
 	}
 	over := pauser.At + pauser.Pause.For + j.Skews[pauser.Host] - j.Skews[q.Host]
@@ -29,15 +29,6 @@ func (j *judge) pauseHolds(pauser, q *process) {
 		j.require(len(q.victims) == 0 && len(q.grants) == 0, "a pause holds",
 			"%v touched the lock during the pause of %v", q, pauser)
 	}
-}
-
-// Manual: "A run also ignores a pause that it cannot read"
-func (p *process) cannotReadPauses() bool {
-	before := p.life()
-	if p.job != nil {
-		before.to = p.job.worked.from
-	}
-	return p.troubled(before)
 }
 
 // pauseMayBeGone reports whether another --pause or --resume, or a wipe, came after this one and before

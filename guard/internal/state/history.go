@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -21,7 +22,17 @@ func (s *Store) historyKey() backends.NoteKey {
 	return backends.NoteKey{Name: s.Name, Kind: backends.HistoryNote}
 }
 
-// readNotes returns the first line of each note. If the call fails, each has its error.
+// A storeError means that the store could not be read at all. Any other error of a note is a fault of its file.
+type storeError struct{ error }
+
+func (e storeError) Unwrap() error { return e.error }
+
+func isStoreError(err error) bool {
+	_, is := errors.AsType[storeError](err)
+	return is
+}
+
+// readNotes returns the first line of each note. If the call fails, each has that as a [storeError].
 // A backend that keeps none has empty ones.
 func (s *Store) readNotes(ctx context.Context, limit time.Duration, keys []backends.NoteKey) []backends.Note {
 	if s.notes == nil {
@@ -31,7 +42,7 @@ func (s *Store) readNotes(ctx context.Context, limit time.Duration, keys []backe
 		return s.notes.Notes(ctx, keys, true)
 	})
 	if err != nil {
-		return slices.Repeat([]backends.Note{{Err: err}}, len(keys))
+		return slices.Repeat([]backends.Note{{Err: storeError{err}}}, len(keys))
 	}
 	return read
 }

@@ -1,8 +1,8 @@
 package state
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -17,17 +17,20 @@ func pauseKeys(name string) []backends.NoteKey {
 	return slices.Compact(keys)
 }
 
-// decodePauses takes notes that begin with those of pauseKeys.
-func decodePauses(name string, read []backends.Note, now time.Time) (pauses []notes.Pause, firstErr error) {
+// decodePauses takes notes that begin with those of pauseKeys. It passes over a file that is damaged or
+// closed, or else whoever can make one could block every job. Status reports such a file.
+func decodePauses(name string, read []backends.Note, now time.Time) (pauses []notes.Pause, _ error) {
 	for i, key := range pauseKeys(name) {
 		more, err := notes.DecodePauses(key.Name, read[i], now)
+		if isStoreError(err) || errors.Is(err, notes.ErrNewer) {
+			return nil, err
+		}
 		pauses = append(pauses, more.Current...)
-		firstErr = cmp.Or(firstErr, err)
 	}
-	return pauses, firstErr
+	return pauses, nil
 }
 
-// Pauses returns those that hold for the name. With an error, it returns those that it could read.
+// Pauses returns those that hold for the name.
 func (s *Store) Pauses(ctx context.Context, limit time.Duration) ([]notes.Pause, error) {
 	read := s.readNotes(ctx, limit, pauseKeys(s.Name))
 	return decodePauses(s.Name, read, s.m.Wall())

@@ -57,9 +57,8 @@ var (
 
 // A Snapshot is all that a run needs to know of its lock's state, read right after it took the lock.
 type Snapshot struct {
-	// Pauses are those that could be read. PausesErr tells why there may be more.
 	Pauses    []notes.Pause
-	PausesErr error
+	PausesErr error // why they are not known
 
 	history   backends.Note // its first line
 	schedule  backends.Note // read only if the run may change it
@@ -67,19 +66,15 @@ type Snapshot struct {
 	recordErr error
 }
 
-// Snapshot is quick, even if the store is not: nothing renews the lock yet, whose lease counts from the given time.
+// Snapshot has a limit, since nothing renews the lock yet, whose lease counts from the given time.
 // It leaves the record to the [Owner] if the first heartbeat is due.
 func (s *Store) Snapshot(ctx context.Context, key backends.Key, since time.Time) Snapshot {
 	timing := lock.TimingOf(s.backend.Terms().Lease)
-	limit := min(system.StoreTime, timing.Lease/3)
-	ctx, cancel := s.m.WithTimeout(ctx, limit)
-	defer cancel()
-
-	snapshot := s.snapshotOfNotes(s.readNotes(ctx, limit, s.SnapshotNotes()))
+	snapshot := s.snapshotOfNotes(s.readNotes(ctx, min(system.AnswerTime, timing.Lease/3), s.SnapshotNotes()))
 	snapshot.recordErr = errNotRead
 	if s.m.Since(since) < timing.Interval {
 		load := func(ctx context.Context) (backends.Record, error) { return s.backend.Load(ctx, key) }
-		snapshot.record, snapshot.recordErr = system.Bounded(ctx, s.m, limit, load)
+		snapshot.record, snapshot.recordErr = system.Bounded(ctx, s.m, min(system.StoreTime, timing.Lease/6), load)
 	}
 	return snapshot
 }
