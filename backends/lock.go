@@ -47,7 +47,7 @@ type BlockingLocker interface {
 // A Lock is a lock that was taken. Its methods are called one at a time.
 type Lock interface {
 	// Renew confirms that the lock is still this holder's, and restarts its lease.
-	// An error says why it is not.
+	// An error says why it is not. After [ErrUnavailable] it may still be, and Renew is called again.
 	Renew(ctx context.Context) error
 	// Release gives up the lock, if it is still this holder's, and frees the handle.
 	Release(ctx context.Context) error

@@ -178,10 +178,13 @@ func (r *run) startJob(grant acquire.Grant) (*supervise.Supervisor, error) {
 		return nil, errors.New("the lock was lost before the job started; check the server or the mount")
 	}
 	r.passOnWarnings(true)
+	if !r.ContinueOnLoss {
+		r.keeper.GuardJob()
+	}
 	supervisor, err := supervise.Start(r.m, r.jobSpec(grant), supervise.Options{
 		Signals:          r.signals,
 		Stops:            r.owner.Stops(),
-		Losses:           r.keeper.Losses(),
+		Lock:             r.keeper,
 		LastCheck:        r.lastCheck,
 		Observe:          r.Observe,
 		MaxTime:          r.MaxTime,
@@ -199,7 +202,12 @@ func (r *run) startJob(grant acquire.Grant) (*supervise.Supervisor, error) {
 
 func (r *run) jobSpec(grant acquire.Grant) job.Spec {
 	traits := r.keeper.Traits()
-	env := []string{"RUNLOCK_NAME=" + r.Name, "RUNLOCK_SLOT=" + strconv.Itoa(r.slot), nested.Variable(r.m, r.id)}
+	env := []string{
+		"RUNLOCK_NAME=" + r.Name,
+		"RUNLOCK_SLOT=" + strconv.Itoa(r.slot),
+		nested.Variable(r.m, r.id),
+		"LVM_SUPPRESS_FD_WARNINGS=1", // LVM warns of the descriptors that the job inherits from runlock
+	}
 	switch {
 	case traits.Fence != 0:
 		env = append(env, fenceVariable+"="+strconv.FormatUint(traits.Fence, 10))

@@ -84,6 +84,16 @@ func (l *lock) takeOver(slot slotDir, now time.Time, refusal error) error {
 	}
 }
 
+// A mountFailure is the error of a heartbeat that says nothing of who has the lock.
+type mountFailure struct{ error }
+
+func (mountFailure) Is(target error) bool { return target == backends.ErrUnavailable }
+
+// isReachable tells a missing token from a mount that is stale or away.
+func (b *backend) isReachable() bool {
+	return b.inSharedDir(func(dir) error { return nil }) == nil
+}
+
 func (l *lock) Renew(context.Context) error {
 	var next token
 	err := l.backend.inSlot(l.claim.Key, func(slot slotDir) error {
@@ -95,11 +105,11 @@ func (l *lock) Renew(context.Context) error {
 		return slot.swapToken(l.token, next)
 	})
 	switch {
-	case isGone(err):
+	case isGone(err) && l.backend.isReachable():
 		path := fmt.Sprint(l.backend.dir, "/", nameDir(l.claim.Name), "/", l.claim.Slot, "/", heldDir)
 		return fmt.Errorf("%q was taken over or removed", path)
 	case err != nil:
-		return fmt.Errorf("the heartbeat failed: %w", err)
+		return mountFailure{err}
 	}
 	l.token = next
 	return nil

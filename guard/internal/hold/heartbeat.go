@@ -15,11 +15,15 @@ import (
 
 // This file is what the keeper's goroutine does.
 
-// retakeTime bounds the one quick attempt to take a lock again.
-const retakeTime = time.Second
+const (
+	// retakeTime bounds the one quick attempt to take a lock again.
+	retakeTime = time.Second
+	// stoppingPoll is how long a job that is being stopped can work beside a new holder unnoticed.
+	stoppingPoll = 50 * time.Millisecond
+)
 
 // renewUntil renews the lock until ctx ends.
-func (k *Keeper) renewUntil(ctx context.Context) {
+func (k *Keeper) renewUntil(ctx context.Context, jobRuns bool) {
 	var cause error
 	for ctx.Err() == nil {
 		_, lost := k.state()
@@ -35,8 +39,9 @@ func (k *Keeper) renewUntil(ctx context.Context) {
 			}
 		case k.options.RetakeAfterLoss:
 			k.retakePatiently(ctx, cause)
+		case jobRuns && k.retakeWhileStopping(ctx, cause):
 		default:
-			<-ctx.Done() // what is left of the lock may still keep others out while the job is being stopped
+			<-ctx.Done()
 		}
 	}
 }
@@ -66,7 +71,7 @@ func (k *Keeper) renew() error {
 
 	// A silent renewal is not cancelled before the lease ends. That would close the connection,
 	// and a link that came back would then free the lock while the job is still being stopped.
-	ctx, cancel := k.m.WithTimeout(context.Background(), k.traits.Lease-spent)
+	ctx, cancel := k.m.WithTimeout(k.renewals, k.traits.Lease-spent)
 	defer cancel()
 	gap, cause := held.Renew(ctx)
 	if cause == nil {
@@ -76,6 +81,7 @@ func (k *Keeper) renew() error {
 	if !k.Holds() {
 		return cause
 	}
+	k.setMissing(true)
 	return k.retakeQuickly(ctx, cause)
 }
 
@@ -111,6 +117,28 @@ func (k *Keeper) retakePatiently(ctx context.Context, cause error) {
 	_ = wait.Until(ctx, k.m, try, func(error) wait.Patience {
 		return wait.Patience{Left: wait.NoLimit, Poll: min(k.traits.Interval, time.Second)}
 	})
+}
+
+// retakeWhileStopping keeps other runs out while the job uses its grace period, or else learns that one has
+// got in. It reports whether the lock is back. It does not release what is left of the old one, which may
+// still keep others out.
+func (k *Keeper) retakeWhileStopping(ctx context.Context, cause error) bool {
+	renewed, _ := k.state()
+	jobKilled := renewed.Add(k.traits.KillAfter())
+	if isTaken(cause) || !k.m.Now().Before(jobKilled) {
+		return false
+	}
+	try := func() error { return k.retake(ctx, retakeTime, cause) }
+	err := wait.Until(ctx, k.m, try, func(err error) wait.Patience {
+		if isTaken(err) {
+			return wait.Patience{}
+		}
+		return wait.Patience{Left: k.m.Until(jobKilled), Poll: stoppingPoll}
+	})
+	if err != nil {
+		k.lose(err)
+	}
+	return err == nil
 }
 
 // retake does not leave a call behind that outlasts the limit, so a lock that arrives late is kept.

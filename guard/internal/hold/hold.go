@@ -29,6 +29,9 @@ type Loss struct {
 	KillBy time.Time
 }
 
+// lossBacklog has room for a loss, and then for the news that another holder has the lock.
+const lossBacklog = 4
+
 // Options say what to keep.
 type Options struct {
 	Lock lock.Lock
@@ -49,16 +52,20 @@ type Keeper struct {
 	lock     lock.Lock
 	unbroken bool // set before checked is closed
 
-	losses chan Loss
-	beats  chan struct{}
+	losses  chan Loss
+	beats   chan struct{}
+	changes chan struct{}
 
-	jobEnded, finish context.CancelFunc
-	checked          chan struct{} // closed after the renewal that follows the job's end
-	released         chan error
+	renewals                         context.Context // of each call to Renew
+	jobEnded, finish, cancelRenewals context.CancelFunc
+	checked                          chan struct{} // closed after the renewal that follows the job's end
+	released                         chan error
 
 	mu      sync.Mutex
 	renewed time.Time // when the last answered renewal was sent
 	lost    bool
+	missing bool // see Missing
+	guarded bool // see GuardJob
 	gaps    int
 }
 
@@ -70,7 +77,8 @@ func Keep(m system.Machine, options Options) *Keeper {
 		traits:   options.Lock.Traits(),
 		lock:     options.Lock,
 		renewed:  options.Since,
-		losses:   make(chan Loss, 1),
+		losses:   make(chan Loss, lossBacklog),
+		changes:  make(chan struct{}, 1),
 		beats:    make(chan struct{}, 1),
 		checked:  make(chan struct{}),
 		released: make(chan error, 1),
@@ -78,13 +86,14 @@ func Keep(m system.Machine, options Options) *Keeper {
 	untilRelease, finish := context.WithCancel(context.Background())
 	whileJobRuns, jobEnded := context.WithCancel(untilRelease)
 	k.jobEnded, k.finish = jobEnded, finish
+	k.renewals, k.cancelRenewals = context.WithCancel(context.Background())
 	go func() {
-		k.renewUntil(whileJobRuns)
+		k.renewUntil(whileJobRuns, true)
 		if untilRelease.Err() == nil && k.Holds() {
 			k.renewAtJobEnd()
 		}
 		close(k.checked)
-		k.renewUntil(untilRelease)
+		k.renewUntil(untilRelease, false)
 		k.released <- k.releaseLock()
 	}()
 	return k
@@ -98,6 +107,44 @@ func (k *Keeper) Losses() <-chan Loss { return k.losses }
 
 // Beats has a value after each renewal.
 func (k *Keeper) Beats() <-chan struct{} { return k.beats }
+
+// Missing reports whether the lock has gone, and has not been taken again. That comes before any loss.
+func (k *Keeper) Missing() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.missing
+}
+
+// Changes has a value when Missing may have changed.
+func (k *Keeper) Changes() <-chan struct{} { return k.changes }
+
+// GuardJob covers the case that runlock is suspended, and so can stop no job. Until LastCheck, the
+// kernel then kills runlock, and with it the job, before the lease ends.
+func (k *Keeper) GuardJob() {
+	k.mu.Lock()
+	k.guarded = k.traits.Expires()
+	k.mu.Unlock()
+	k.resetKillTimer()
+}
+
+func (k *Keeper) resetKillTimer() {
+	k.mu.Lock()
+	guarded, renewed := k.guarded, k.renewed
+	k.mu.Unlock()
+	if guarded {
+		k.m.SetKillTimer(renewed.Add(k.traits.KillAfter()), renewed.Add(k.traits.KernelKillsAfter()))
+	}
+}
+
+func (k *Keeper) stopKillTimer() {
+	k.mu.Lock()
+	guarded := k.guarded
+	k.guarded = false
+	k.mu.Unlock()
+	if guarded {
+		k.m.StopKillTimer()
+	}
+}
 
 // Gaps counts the times that the lock was gone and came back. Another run may have come and gone in each.
 func (k *Keeper) Gaps() int {
@@ -122,6 +169,7 @@ func (k *Keeper) ReportOverlap(cause error) {
 // LastCheck is for the end of the job. Without it, a loss since the last heartbeat would go unreported.
 // It returns once any loss is in Losses, and reports whether the lock was held without a gap for certain.
 func (k *Keeper) LastCheck() (unbroken bool) {
+	k.stopKillTimer()
 	k.jobEnded()
 	select {
 	case <-k.checked:
@@ -148,10 +196,12 @@ func (k *Keeper) OutlastOutage(limit time.Duration) {
 	}
 }
 
-// Release lets go of the lock. A renewal under way may finish first: cutting it short would
+// Release lets go of the lock. A renewal under way gets a moment to finish: cutting it short would
 // drop a connection that can be closed cleanly.
 func (k *Keeper) Release() error {
+	k.stopKillTimer()
 	k.finish()
+	defer k.m.AfterFunc(system.ReleaseTime/2, k.cancelRenewals)()
 	select {
 	case err := <-k.released:
 		return err
@@ -174,15 +224,38 @@ func (k *Keeper) confirm(sent time.Time, gap bool) {
 		k.gaps++
 	}
 	k.mu.Unlock()
+	k.resetKillTimer()
+	k.setMissing(false)
 	system.Offer(k.beats, struct{}{})
 }
 
-// lose reports a loss, once until the lock is held again.
+func (k *Keeper) setMissing(missing bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.missing != missing {
+		k.missing = missing
+		system.Offer(k.changes, struct{}{})
+	}
+}
+
+// lose reports a loss, once until the lock is held again. If another holder has the lock, the job has no
+// time left, and that is reported in any case.
 func (k *Keeper) lose(cause error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if !k.lost {
-		k.lost = true
+	switch {
+	case isTaken(cause) && (!k.lost || !k.options.RetakeAfterLoss):
+		system.Offer(k.losses, Loss{cause, k.renewed})
+	case !k.lost:
 		system.Offer(k.losses, Loss{cause, k.renewed.Add(k.traits.KillAfter())})
 	}
+	k.lost = true
+}
+
+// isTaken reports whether an attempt on the lock has met a holder whose job may be running.
+func isTaken(err error) bool {
+	if leased, ok := errors.AsType[*lock.Leased](err); ok {
+		return !leased.Unseen
+	}
+	return errors.Is(err, backends.ErrBusy) && !errors.Is(err, backends.ErrPassing)
 }

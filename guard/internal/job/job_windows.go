@@ -217,3 +217,9 @@ func (j *Job) Disown() {
 func FindSurvivor(Lock) (Survivor, bool) { return Survivor{}, false }
 
 func sameVariable(a, b string) bool { return strings.EqualFold(a, b) }
+
+// Suspend does nothing, since Windows has no documented way to suspend a job.
+func (j *Job) Suspend() {}
+
+// Resume has nothing to undo.
+func (j *Job) Resume() {}

@@ -3,6 +3,7 @@
 package job
 
 import (
+	"slices"
 	"syscall"
 
 	"runlock/internal/proc"
@@ -31,6 +32,25 @@ func (j *Job) Kill() {
 	// The group first: listing processes takes time that a lease may not have.
 	j.signalGroup(nil, syscall.SIGKILL)
 	j.signalAll(syscall.SIGKILL)
+}
+
+// Suspend stops all of the job until [Job.Resume]. At a terminal it does nothing: the shell would take
+// that for Ctrl-Z.
+func (j *Job) Suspend() {
+	if j.place != inCallersGroup {
+		j.signalGroup(nil, syscall.SIGSTOP) // first, as in Kill
+		j.signalAll(syscall.SIGSTOP)
+	}
+}
+
+// Resume wakes children before their parents. A parent such as su(1) stops itself if it finds its child stopped.
+func (j *Job) Resume() {
+	if j.place != inCallersGroup {
+		inside, outside := j.members()
+		slices.Reverse(outside)
+		signalEach(outside, syscall.SIGCONT)
+		j.signalGroup(inside, syscall.SIGCONT)
+	}
 }
 
 func (j *Job) signalAll(sigs ...syscall.Signal) {

@@ -17,6 +17,7 @@ const (
 //	Interval  the next renewal goes out; by default after 1/6, and 5 s at most
 //	2/3       with no answer yet, the lock counts as lost; a stall of a third has ended by 1/2
 //	9/10      the job is killed
+//	19/20     the kernel kills a runlock that is suspended, and so could not do that
 //	1         another run may start
 type Timing struct {
 	Lease    time.Duration
@@ -36,3 +37,9 @@ func (t Timing) SilentAfter() time.Duration { return t.Lease / 3 * 2 }
 
 // KillAfter is when the job of a lock that was not renewed must be dead.
 func (t Timing) KillAfter() time.Duration { return t.Lease / 10 * 9 }
+
+// KernelKillsAfter is when the job of a suspended runlock must be dead.
+func (t Timing) KernelKillsAfter() time.Duration { return t.Lease / 20 * 19 }
+
+// Expires is false for a lock that lasts as long as its process.
+func (t Timing) Expires() bool { return t.Lease != lifetime }

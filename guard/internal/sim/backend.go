@@ -57,7 +57,8 @@ func (c *client) lock(ctx context.Context, claim guard.Claim, queued bool) (guar
 		if g != nil {
 			return nil
 		}
-		if c.keepsLeases() && !c.h.store.lockAt(c.process, claim.Key).holder.insists {
+		holder := c.h.store.lockAt(c.process, claim.Key).holder
+		if holder.p == c.process || (c.keepsLeases() && !holder.insists) {
 			return guard.ErrPassing
 		}
 		return guard.ErrBusy
@@ -101,12 +102,19 @@ func (c queueingClient) WaitLock(
 type lock struct{ *grant }
 
 func (l lock) Renew(ctx context.Context) error {
-	return l.p.send(ctx, request{abandoned: l.orphaned, apply: func() error {
+	err := l.p.send(ctx, request{abandoned: l.orphaned, apply: func() error {
 		if !l.renew() {
-			return errors.New("the lock is gone")
+			return errGone
 		}
 		return nil
 	}})
+	switch {
+	case err == nil || errors.Is(err, errGone):
+		return err
+	case l.p.h.Kind == Token: // a mount that fails takes no lock away
+		return errAway
+	}
+	return errors.New(err.Error()) // a session does not outlast its server
 }
 
 func (l lock) Release(ctx context.Context) error {

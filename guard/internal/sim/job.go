@@ -17,6 +17,8 @@ type simJob struct {
 	// worked lasts until the last process is gone. Its end moves forward when the job is signalled.
 	worked      span
 	unprotected bool // its runlock did not have the lock when it started
+	// suspended has the times for which it did no work. They do not make it last longer.
+	suspended []span
 
 	firstEnds time.Duration
 	exit      job.Exit
@@ -68,7 +70,23 @@ func (j *simJob) endFirstAt(t time.Duration, sig syscall.Signal) {
 	}
 }
 
+func (j *simJob) Suspend() {
+	j.p.act(func() {
+		j.suspended = append(j.suspended, span{j.p.h.now(), never})
+		j.p.h.note(j.p, "suspends its job")
+	})
+}
+
+func (j *simJob) Resume() {
+	j.p.act(func() {
+		for i := range j.suspended {
+			j.suspended[i].to = min(j.suspended[i].to, j.p.h.now())
+		}
+	})
+}
+
 func (j *simJob) Terminate() {
+	j.Resume()
 	j.p.act(func() {
 		now := j.p.h.now()
 		j.endAt(now+j.p.Job.CleanUp, syscall.SIGTERM)

@@ -17,6 +17,7 @@ var (
 	errInjected = errors.New("injected error")
 	errCutShort = fmt.Errorf("the call was cut short with %w", guard.ErrNoAnswer)
 	errAway     = fmt.Errorf("%w, and gives %w", guard.ErrUnavailable, guard.ErrNoAnswer)
+	errGone     = errors.New("the lock is gone")
 	errEnded    = errors.New("the process has ended")
 )
 

@@ -29,6 +29,7 @@ type process struct {
 	hits          []hit
 	killed, stuck bool
 	signalled     bool
+	killTimer     *time.Timer
 
 	// What it did. A time is never if the thing has not happened.
 	ended     time.Duration
@@ -262,6 +263,29 @@ func (p *process) FindSurvivor(lock job.Lock) (s job.Survivor, found bool) {
 		}
 	})
 	return s, found
+}
+
+func (p *process) SetKillTimer(awakeAt, killAt time.Time) {
+	p.StopKillTimer()
+	p.act(func() {
+		asleep := span{awakeAt.Sub(p.h.start), killAt.Sub(p.h.start)}
+		p.killTimer = time.AfterFunc(time.Until(killAt), func() {
+			p.h.locked(func() {
+				if p.ended == never && p.frozen.contains(asleep.from) && p.frozen.contains(asleep.to) {
+					p.h.note(p, "is killed by the kernel's timer")
+					p.kill()
+				}
+			})
+		})
+	})
+}
+
+func (p *process) StopKillTimer() {
+	p.act(func() {
+		if p.killTimer != nil {
+			p.killTimer.Stop()
+		}
+	})
 }
 
 func (p *process) Start(spec job.Spec) (system.Job, error) {

@@ -16,11 +16,18 @@ func (j *judge) jobIsProtected(p *process) {
 	j.require(!p.job.unprotected || p.takenAwayBy(worked.from), "one at a time",
 		"%v started its job without the lock", p)
 	end := p.protectedUntil(worked.from)
-	j.require(end >= worked.to || p.takenAwayBy(end) || p.frozenPastLease() || p.continuesOnLoss(end),
+	j.require(end >= worked.to || p.takenAwayBy(end) || p.continuesOnLoss(end),
 		"one at a time", "the job of %v went on after its lease had ended at %v", p, end)
 	j.require(worked.to <= p.ended, "one at a time", "the job of %v outlived it", p)
+	j.require(p.killed || !slices.ContainsFunc(p.job.suspended, p.suspendsTooLong), "a healthy job is left alone",
+		"%v did not wake its job", p)
 	j.require(p.MaxTime == 0 || worked.to <= p.killsBy(worked.from+p.MaxTime), "limits hold",
 		"the job of %v outlasted --max-time", p)
+}
+
+// Manual: "for about a second at most"
+func (p *process) suspendsTooLong(suspended span) bool {
+	return suspended.length() > 2*time.Second && !p.frozen.meets(suspended)
 }
 
 // takenAwayBy reports whether a fault had left the run without anything that keeps others out.
@@ -98,7 +105,8 @@ func (p *process) mustSurvive(f Fault) bool {
 		return p.h.Kind == Kernel || f.For < p.h.Lease/3
 	case !p.keepsLeases() || p.fence == 0:
 		return f.Kind == Backup || f.Kind == LateWrites && !p.keepsLeases() ||
-			f.Kind == Stall && f.For < p.h.Lease/3
+			f.Kind == Stall && f.For < p.h.Lease/3 ||
+			p.h.Kind == Token && f.Kind != Slow && f.For < p.h.Lease/3
 	case f.Kind == Backup && p.h.sessionIsProof():
 		return true
 	}

@@ -25,9 +25,7 @@ func (j *judge) oneAtATime(p, q *process) {
 
 // mayOverlap returns the times for which p's job may work although q has got the lock.
 func (p *process) mayOverlap(q *process) (allowed []span) {
-	if p.frozenPastLease() {
-		allowed = append(allowed, span{p.frozen.from, p.frozen.to + slack})
-	}
+	allowed = slices.Clone(p.job.suspended)
 	for _, g := range q.grants {
 		switch {
 		case g.claim.Slot != p.job.slot || !p.granted(p.job.slot, until(g.taken)):
@@ -51,7 +49,7 @@ func (p *process) survivesBeside(q *process) time.Duration {
 	return never
 }
 
-// Manual: "runlock is frozen while its job runs on past the lease | until runlock wakes"
+// frozenPastLease reports whether a suspension has cost the run its lock.
 func (p *process) frozenPastLease() bool {
 	return p.h.Kind != Kernel && p.frozen.from != never && p.protectedUntil(p.frozen.from) <= p.frozen.to+slack
 }
@@ -129,15 +127,25 @@ func (p *process) heartbeat() time.Duration {
 func (p *process) stopsBy(since time.Duration) time.Duration {
 	// A trouble delays the next heartbeat only if it begins before that has been answered.
 	next := p.heartbeat() + slack
+	if p.h.Kind == Session && !p.keepsLeases() {
+		next = slack // it sees its connection go
+	}
 	deaf := []span{{since, since + next}, {p.frozen.from, min(p.frozen.to, never-next) + next}}
 	for _, h := range p.hits {
 		deaf = append(deaf, span{h.from, h.to + next})
 	}
-	end := reach(since, deaf) + p.Grace
+	end := reach(since, deaf)
+	if p.retookLock() || p.ContinueOnLoss { // it finds no holder, at most the record of one
+		end += p.Grace
+	}
 	if p.h.Kind != Kernel {
 		end = min(end, since+p.h.Lease*9/10)
 	}
-	return reach(end, []span{p.frozen}) + slack
+	end = reach(end, []span{p.frozen})
+	if p.h.Kind != Kernel {
+		end = min(end, since+p.h.Lease*19/20)
+	}
+	return end + slack
 }
 
 // answersFor reports whether p has lost its lock to q, and has said so or need not.

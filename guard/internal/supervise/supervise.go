@@ -25,13 +25,20 @@ const (
 	unkillableAfter = 5 * time.Second
 )
 
+// A Lock is what a supervisor needs of the job's lock. [hold.Keeper] describes the methods.
+type Lock interface {
+	Losses() <-chan hold.Loss
+	Missing() bool
+	Changes() <-chan struct{}
+}
+
 // Options say what a supervisor listens to, and how it treats the job. The Request of package guard
 // describes the limits.
 type Options struct {
 	Signals <-chan os.Signal
 	Stops   <-chan backends.StopReason
-	Losses  <-chan hold.Loss
-	// LastCheck is called when the job is gone. It returns once any loss is in Losses.
+	Lock    Lock
+	// LastCheck is called when the job is gone. It returns once any loss is in the lock's Losses.
 	LastCheck func()
 	Observe   event.Observer
 
@@ -62,6 +69,7 @@ type Supervisor struct {
 	exited       bool // the first process is gone
 	signalled    bool // the job got a TERM, INT or QUIT that was meant for runlock
 	lost         bool
+	suspended    bool
 	onlyChildren bool // the first process has exited by itself, and nothing is stopping the rest
 
 	killAt time.Time // zero while no KILL is due
@@ -94,8 +102,10 @@ func (s *Supervisor) Wait() End {
 			over = s.firstExited(exit)
 		case sig := <-s.Signals:
 			s.forward(sig)
-		case loss := <-s.Losses:
+		case loss := <-s.Lock.Losses():
 			s.lockLost(loss)
+		case <-s.Lock.Changes():
+			s.suspendIf(s.Lock.Missing() && !s.lost && !s.ContinueOnLoss)
 		case reason := <-s.Stops:
 			s.end.Hurry = true
 			s.stop(event.Event{Step: event.Stopping, Reason: reason})
@@ -112,6 +122,7 @@ func (s *Supervisor) Wait() End {
 			over = s.gone()
 		}
 	}
+	s.suspendIf(false) // a daemon outlives the job
 	s.job.Disown()
 	s.end.Elapsed = s.m.Since(s.started)
 	s.end.Hurry = s.end.Hurry || s.signalled
@@ -135,7 +146,7 @@ func (s *Supervisor) Stay(minHold time.Duration) {
 			}
 		case <-over:
 		case <-s.Stops:
-		case loss := <-s.Losses:
+		case loss := <-s.Lock.Losses():
 			s.Observe(event.Event{Step: event.Lost, Err: loss.Cause})
 		}
 		return
@@ -183,6 +194,17 @@ func (s *Supervisor) forward(sig os.Signal) {
 	}
 }
 
+// suspendIf keeps the job from working in the moment that it takes to get a missing lock back.
+func (s *Supervisor) suspendIf(wanted bool) {
+	switch {
+	case wanted && !s.suspended:
+		s.job.Suspend()
+	case !wanted && s.suspended:
+		s.job.Resume()
+	}
+	s.suspended = wanted
+}
+
 func (s *Supervisor) lockLost(l hold.Loss) {
 	if s.ContinueOnLoss {
 		s.Observe(event.Event{Step: event.Lost, Err: l.Cause})
@@ -190,6 +212,10 @@ func (s *Supervisor) lockLost(l hold.Loss) {
 	}
 	s.end.Hurry = true
 	s.killBy(l.KillBy)
+	if !l.KillBy.After(s.m.Now()) {
+		s.job.Kill() // before anything wakes it
+	}
+	s.suspendIf(false)
 	if !s.lost {
 		s.lost = true
 		s.stop(event.Event{Step: event.Lost, Reason: backends.ByLoss, Err: l.Cause})
@@ -200,10 +226,10 @@ func (s *Supervisor) lockLost(l hold.Loss) {
 // overlapped another all the same, so the run ends as any other that lost its lock.
 func (s *Supervisor) reportLateLoss() {
 	s.LastCheck()
-	if len(s.Losses) == 0 {
+	if len(s.Lock.Losses()) == 0 {
 		return
 	}
-	loss := <-s.Losses
+	loss := <-s.Lock.Losses()
 	if s.lost {
 		return
 	}

@@ -29,6 +29,13 @@ func (*stubbornJob) Reaped()                   {}
 func (*stubbornJob) AwaitKeyboard()            {}
 func (*stubbornJob) Disown()                   {}
 
+// A heldLock is never missing before it is lost.
+type heldLock struct{ losses chan hold.Loss }
+
+func (l heldLock) Losses() <-chan hold.Loss { return l.losses }
+func (heldLock) Missing() bool              { return false }
+func (heldLock) Changes() <-chan struct{}   { return nil }
+
 type host struct {
 	system.System
 	job *stubbornJob
@@ -63,7 +70,7 @@ func TestWaitReturnsWhenAllOfAStoppedJobIsGone(t *testing.T) {
 			j := &stubbornJob{exited: make(chan job.Exit, 1)}
 			s, err := supervise.Start(system.On(host{system.On(nil), j}), job.Spec{}, supervise.Options{
 				Stops:     stops,
-				Losses:    losses,
+				Lock:      heldLock{losses},
 				LastCheck: func() {},
 				Observe:   new(guardtest.Events).Observe,
 				MaxTime:   time.Hour,

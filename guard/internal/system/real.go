@@ -40,3 +40,6 @@ func (realMachine) Self() Identity {
 	host, _ := os.Hostname()
 	return Identity{Host: host, User: proc.UserName(), PID: os.Getpid()}
 }
+
+func (realMachine) SetKillTimer(awakeAt, killAt time.Time) { job.SetKillTimer(awakeAt, killAt) }
+func (realMachine) StopKillTimer()                         { job.StopKillTimer() }

@@ -43,6 +43,9 @@ type System interface {
 	FindSurvivor(lock job.Lock) (job.Survivor, bool)
 	// Start is [job.Start].
 	Start(spec job.Spec) (Job, error)
+	// SetKillTimer is [job.SetKillTimer].
+	SetKillTimer(awakeAt, killAt time.Time)
+	StopKillTimer()
 }
 
 // An Identity says which process a runlock is.
@@ -59,6 +62,8 @@ type Job interface {
 	Changed() <-chan struct{}
 	AwaitKeyboard()
 	Forward(sig syscall.Signal) job.Delivery
+	Suspend()
+	Resume()
 	Terminate()
 	TerminateRest()
 	Kill()

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package job
+
+import "time"
+
+// SetKillTimer does nothing: only Linux can end the job of a suspended runlock.
+func SetKillTimer(_, _ time.Time) {}
+
+// StopKillTimer has nothing to undo.
+func StopKillTimer() {}
