@@ -47,6 +47,8 @@ func endingOf(o guard.Outcome, conflict setting[int]) ending {
 		return ending{status: conflict.or(0)}
 	case guard.WaitedOut:
 		return ending{status: conflict.or(exitWaitedOut)}
+	case guard.Abandoned:
+		return ending{status: exitWaitedOut}
 	case guard.Overdue:
 		return ending{status: exitOverdue}
 	case guard.CannotRun:

@@ -8,10 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"runlock/backends"
 	"runlock/guard"
 	"runlock/internal/lockpath"
-	"runlock/internal/proc"
 )
 
 // shellWords are what people type that only a shell can run.
@@ -94,39 +92,4 @@ func hasLockSuffix(name string) bool {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-// holderInOtherDir returns the working directory of a holder on this host that has the same derived
-// name, if it is not this run's. Two sites that both run "php artisan schedule:run" would otherwise
-// silently keep each other from running.
-func (r *reporter) holderInOtherDir(holders []backends.LockStatus) string {
-	if !r.derivedName || r.quiet || len(holders) == 0 {
-		return ""
-	}
-	self, _ := proc.Read(os.Getpid())
-	host, _ := os.Hostname()
-	var candidates []proc.Process
-	for _, holder := range holders {
-		if who := holder.Who(); who.PID == 0 {
-			candidates = append(candidates, sameCommandLine(self)...)
-		} else if p, ok := proc.Read(who.PID); ok && who.Host == host {
-			candidates = append(candidates, p)
-		}
-	}
-	for _, p := range candidates {
-		if dir := p.Dir(); p.Program == self.Program && dir != "" && dir != self.Dir() {
-			return dir
-		}
-	}
-	return ""
-}
-
-// sameCommandLine is for a holder without a record. It returns the processes that have this one's
-// arguments, and a child.
-func sameCommandLine(self proc.Process) []proc.Process {
-	all := proc.All()
-	return slices.DeleteFunc(slices.Clone(all), func(p proc.Process) bool {
-		return p.Program != self.Program || p.Args() != self.Args() ||
-			!slices.ContainsFunc(all, func(child proc.Process) bool { return child.Parent == p.PID })
-	})
 }

@@ -94,7 +94,7 @@ func (l *eventLog) outcome(o guard.Outcome, status int) {
 		line.Event, line.Reason = logSkipped, "alert-after"
 	case guard.Overtaken:
 		line.Event, line.Reason = logSkipped, string(backends.ByReplace)
-	case guard.WaitedOut:
+	case guard.WaitedOut, guard.Abandoned:
 		line.Event, line.Reason = logTimeout, "wait"
 	case guard.Interrupted:
 		line.Event, line.Reason = logError, "got "+signalName(o.Signal)+" before the job started"

@@ -21,8 +21,6 @@ type reporter struct {
 	quiet   bool
 	// silentSkip is set by -E, whose user has the exit status tell a skip.
 	silentSkip bool
-	// derivedName is set if the lock is named after the command.
-	derivedName bool
 	// hint, if set, is the cure for a line that cannot run. It may have the job's arguments, so it
 	// is never logged.
 	hint string
@@ -39,13 +37,12 @@ type reporter struct {
 
 func newReporter(stderr *console, f *wrapFlags, req guard.Request) *reporter {
 	return &reporter{
-		console:     stderr,
-		req:         req,
-		verbose:     f.verbose,
-		quiet:       f.quiet,
-		notices:     stderr.wantsNotices(f.verbose, f.quiet),
-		silentSkip:  f.conflictStatus.given && !f.verbose,
-		derivedName: !f.name.given,
+		console:    stderr,
+		req:        req,
+		verbose:    f.verbose,
+		quiet:      f.quiet,
+		notices:    stderr.wantsNotices(f.verbose, f.quiet),
+		silentSkip: f.conflictStatus.given && !f.verbose,
 	}
 }
 
@@ -90,9 +87,6 @@ func (r *reporter) step(e guard.Event) {
 		r.noHistory.CompareAndSwap(nil, &e.Err)
 	case guard.Warned:
 		r.sayProblemIf(r.wantsWarning(!e.Warning.Minor), "%s", e.Warning.Text)
-	case guard.Unshared:
-		r.sayIf(!r.quiet, "%q also runs on %s, and can run there at the same time: %v",
-			name, e.Holders[0].Who().Host, e.Err)
 	case guard.AwaitingResume:
 		r.tellWait(func() string { return describePause(e.Pause) + withAhead(e.Ahead) })
 	case guard.Unordered:
@@ -210,8 +204,9 @@ func (r *reporter) ending(o guard.Outcome) (line string, wanted bool) {
 		cure := cmp.Or(r.hint, commandHint(program, o.Result)+searchedPath(program, o.Result))
 		return fmt.Sprintf("cannot run %q: %v; %s", redact(program), o.Err, cure), true
 	case guard.Busy:
-		if reason := r.surprisingHolder(o); reason != "" {
-			return "skipped: " + reason, !r.quiet
+		if !o.LeaseEnds.IsZero() {
+			return fmt.Sprintf("skipped: lock %q is leased to a run that may be dead, and its lease ends at %s; "+
+				"a shorter --lease frees a lock sooner", name, localTime(o.LeaseEnds)), !r.quiet
 		}
 		return fmt.Sprintf("skipped: lock %q is %s", name, heldBy(o.Holders)), r.notices && !r.silentSkip
 	case guard.AlreadyRan:
@@ -236,6 +231,9 @@ func (r *reporter) ending(o guard.Outcome) (line string, wanted bool) {
 	case guard.Overdue:
 		return fmt.Sprintf("skipped: lock %q is %s, longer than --alert-after %s; "+
 			"if that run hangs, use runlock stop", name, heldBy(o.Holders), formatDuration(r.req.AlertAfter)), true
+	case guard.Abandoned:
+		return fmt.Sprintf("gave up waiting for lock %q: the process that called runlock has ended, "+
+			"as when a CI step is cancelled; to wait on in the background, unset CI", name), true
 	case guard.Overtaken:
 		return fmt.Sprintf("the job of %q did not run: a later run with --replace is taking over", name), true
 	case guard.Interrupted:
@@ -252,24 +250,6 @@ func (r *reporter) ending(o guard.Outcome) (line string, wanted bool) {
 		return "nothing was run: " + r.hint, true
 	}
 	return explain(o.Err).Error(), true
-}
-
-// surprisingHolder explains a busy lock whose holder is probably not another run of the same job.
-// For an ordinary holder it returns nothing.
-func (r *reporter) surprisingHolder(o guard.Outcome) string {
-	if o.HeldForCaller {
-		return fmt.Sprintf("lock %q is held for the job that called this runlock; "+
-			"remove the inner runlock, or give it another name", r.req.Name)
-	}
-	if !o.LeaseEnds.IsZero() {
-		return fmt.Sprintf("lock %q is leased to a run that may be dead, and its lease ends at %s; "+
-			"a shorter --lease frees a lock sooner", r.req.Name, localTime(o.LeaseEnds))
-	}
-	if dir := r.holderInOtherDir(o.Holders); dir != "" {
-		return fmt.Sprintf("the same command line is running in %q, and so has the same lock; "+
-			"if that is another job, name each with -n", dir)
-	}
-	return ""
 }
 
 const requestStands = "; the holder will still stop, because the request to stop it stands"

@@ -53,6 +53,17 @@ func (c *console) isTerminal() bool {
 	return err == nil
 }
 
+// overwritesStdout is true after >FILE. With 2>&1 the file is a log, and with >> nothing was lost.
+func overwritesStdout() bool {
+	out, err := os.Stdout.Stat()
+	if err != nil || !out.Mode().IsRegular() {
+		return false
+	}
+	flags, _ := unix.FcntlInt(uintptr(unix.Stdout), unix.F_GETFL, 0)
+	stderr, _ := os.Stderr.Stat()
+	return flags&unix.O_APPEND == 0 && !os.SameFile(out, stderr)
+}
+
 func writeSyslog(event logEvent, text string) error {
 	priority := syslog.LOG_INFO
 	if event == logTimeout || event == logLost || event == logError {

@@ -56,3 +56,6 @@ func isProgram(path string) bool {
 
 // raise leaves it to the exit status, since no process dies of a signal here.
 func (ending) raise() {}
+
+// overwritesStdout is false, since cmd.exe cannot redirect to a file that a holder has open.
+func overwritesStdout() bool { return false }

@@ -47,10 +47,8 @@ func wrap(args []string, stderr *console) ending {
 	}
 	if err == nil && report.hint == "" {
 		report.warnOfLikelyMistakes(&f, args)
-		// With a derived name, the reporter checks whether the holder is in another directory.
-		comparesDirs := report.derivedName && !f.quiet
 		req.DescribeHolders = report.notices || log.target != ""
-		req.NameHolders = req.DescribeHolders || comparesDirs
+		req.NameHolders = req.DescribeHolders
 		req.Observe = func(e guard.Event) {
 			report.step(e)
 			log.step(e)

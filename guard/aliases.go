@@ -24,6 +24,8 @@ type (
 	StrangerError = evict.StrangerError
 	// A Schedule says when a job is fired, and how soon it must then succeed.
 	Schedule = notes.Schedule
+	// A WorkDir is the directory in which a run was started.
+	WorkDir = notes.WorkDir
 	// A Waiter is a run that waits for a lock.
 	Waiter = notes.Waiter
 	// A Verdict is the exit status of a monitoring plugin.
@@ -75,7 +77,6 @@ const (
 	LongOutage     = event.LongOutage
 	Recovered      = event.Recovered
 	AwaitingResume = event.AwaitingResume
-	Unshared       = event.Unshared
 	Unnoted        = event.Unnoted
 	Warned         = event.Warned
 	Unqueued       = event.Unqueued

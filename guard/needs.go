@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"runlock/backends"
 	"runlock/guard/internal/inspect"
 )
 
@@ -63,4 +64,18 @@ func (r *run) checkStore() error {
 		return fmt.Errorf("--expect-at needs the run record: %w", noStore)
 	}
 	return nil
+}
+
+// checkOtherHosts refuses a lock that keeps out only this host's runs, once other hosts are seen to use it too.
+func (r *run) checkOtherHosts(ctx context.Context) error {
+	unshared := r.backend.Terms().Unshared
+	if unshared == nil {
+		return nil
+	}
+	other, err := r.store.AlternatingHost(ctx, backends.Key{Name: r.Name, Slot: r.slot})
+	if other != "" {
+		return fmt.Errorf("%q also runs on %s, and could run there at the same time: %w, "+
+			"or run --forget if only this host has the job now", r.Name, other, unshared)
+	}
+	return err
 }

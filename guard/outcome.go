@@ -24,6 +24,7 @@ const (
 	Overtaken                 // the job did not start, because a later run has asked to replace
 	Paused                    // skipped: the lock is paused
 	Queued                    // skipped: MaxWaiting runs wait already
+	Abandoned                 // the run was waiting when its parent process ended
 )
 
 // An Outcome tells how a run ended.
@@ -48,8 +49,6 @@ type Outcome struct {
 	LeaseEnds time.Time
 	// UsedBy is the last run of the window that a run found used, if that was looked up and is known.
 	UsedBy *PastRun
-	// HeldForCaller is true if the run was skipped because it is part of the holder's own job.
-	HeldForCaller bool
 	// RequestStands is true if the job did not start, but the holder was asked to stop and may still do so.
 	RequestStands bool
 	// WindowInDoubt is true if the job did not start, but its window may count as used.

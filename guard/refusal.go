@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"runlock/backends"
 	"runlock/guard/internal/acquire"
@@ -20,6 +22,9 @@ import (
 // run, and notes in the outcome what it cannot.
 func (r *run) notStarted(ctx context.Context, err error) Outcome {
 	outcome := r.refusal(ctx, err)
+	if err := r.checkStdout(ctx, outcome); err != nil {
+		outcome = failure(err)
+	}
 	if interrupted, ok := errors.AsType[*supervise.Interrupted](r.stopWatching()); ok {
 		outcome = Outcome{Result: Interrupted, Signal: interrupted.Signal}
 	}
@@ -50,6 +55,8 @@ func (r *run) refusal(ctx context.Context, err error) (outcome Outcome) {
 		outcome = Outcome{Result: Queued}
 	case errors.Is(err, acquire.ErrOvertaken):
 		outcome = Outcome{Result: Overtaken}
+	case errors.Is(err, acquire.ErrAbandoned):
+		return Outcome{Result: Abandoned}
 	case errors.Is(err, backends.ErrBusy):
 		return r.busyOutcome(ctx, err)
 	default:
@@ -73,12 +80,14 @@ func (r *run) busyOutcome(ctx context.Context, busy error) Outcome {
 		return outcome
 	}
 	holders, err := r.lookUpHolders(ctx)
+	if err := nested.Check(ctx, r.m, r.backend, holders, r.Slots); err != nil {
+		return failure(err)
+	}
 	if r.DescribeHolders || r.Wait > 0 || r.alertAfter() > 0 {
 		r.store.ShowLabels(ctx, holders)
 	}
 	r.store.CountSkip(ctx, holders)
 	outcome.Holders = inspect.Holders(holders, r.Slots, r.m.Wall()) // the skips may tell their ages better
-	outcome.HeldForCaller = outcome.Result == Busy && nested.HeldForCaller(ctx, r.m, r.backend, outcome.Holders, r.Slots)
 
 	limit := r.alertAfter()
 	switch {
@@ -105,6 +114,21 @@ func (r *run) lookUpHolders(ctx context.Context) ([]backends.LockStatus, error) 
 		}
 	}
 	return holders, err
+}
+
+// checkStdout fails a skip whose redirection has emptied the file that a holder is writing.
+func (r *run) checkStdout(ctx context.Context, outcome Outcome) error {
+	if !r.OverwritesStdout || !slices.Contains([]Result{Busy, AlreadyRan, WaitedOut, Overdue, Paused, Queued}, outcome.Result) {
+		return nil
+	}
+	holders, _ := r.lookUpHolders(ctx)
+	for _, holder := range holders {
+		if slices.ContainsFunc(inspect.ProcessesOf(r.m, holder), r.m.SharesStdout) {
+			return fmt.Errorf("lock %q is busy, and this line's redirection has emptied the file that its holder is writing, "+
+				"so that output is damaged; put the redirection inside -c 'SHELL LINE'", r.Name)
+		}
+	}
+	return nil
 }
 
 // failure gives the outcome of an error that keeps the job from starting.

@@ -33,8 +33,14 @@ type Request struct {
 	Slots int
 	// Label describes the run to people.
 	Label string
+	// Dir is set if the name is derived from a command line that may be another job in another directory.
+	Dir WorkDir
+	// OverwritesStdout is true if the caller's redirection has emptied a file that only the job would write.
+	OverwritesStdout bool
 
 	Wait time.Duration
+	// WaitEndsWithParent has a run that waits give up once its parent process has ended.
+	WaitEndsWithParent bool
 	// MaxWaiting has the run skip if that many wait already. Zero is any number.
 	MaxWaiting int
 	Replace    bool

@@ -86,6 +86,7 @@ func newRun(backend backends.Backend, req Request) *run {
 		Name:     req.Name,
 		Slots:    req.Slots,
 		Label:    req.Label,
+		Dir:      req.Dir,
 		OncePer:  oncePer,
 		Expected: expectationOf(req.ExpectEvery, req.AlertAfter, req.ExpectAt),
 		Observe:  req.Observe,
@@ -93,17 +94,18 @@ func newRun(backend backends.Backend, req Request) *run {
 
 	r.signals, r.awaitCatch = m.Catch()
 	wanted := acquire.Request{
-		Name:          req.Name,
-		Run:           r.id,
-		Slots:         req.Slots,
-		Wait:          req.Wait,
-		MaxWaiting:    req.MaxWaiting,
-		FollowHolders: req.DescribeHolders,
-		Replace:       req.Replace,
-		IgnorePause:   req.IgnorePause,
-		Program:       req.Argv[0],
-		AwaitCatch:    r.awaitCatch,
-		Observe:       req.Observe,
+		Name:           req.Name,
+		Run:            r.id,
+		Slots:          req.Slots,
+		Wait:           req.Wait,
+		MaxWaiting:     req.MaxWaiting,
+		FollowHolders:  req.DescribeHolders,
+		Replace:        req.Replace,
+		IgnorePause:    req.IgnorePause,
+		EndsWithParent: req.WaitEndsWithParent,
+		Program:        req.Argv[0],
+		AwaitCatch:     r.awaitCatch,
+		Observe:        req.Observe,
 	}
 	if r.needsRecord() {
 		wanted.NeedsRecord = r.errNeedsRecord
@@ -151,21 +153,24 @@ func (r *run) release() {
 func (r *run) recordStart(ctx context.Context) error {
 	r.awaitCatch()
 	r.acquirer.LeaveQueue(ctx)
+	if err := r.checkOtherHosts(ctx); err != nil {
+		return err
+	}
 	var patience time.Duration
 	if r.needsRecord() {
 		patience = r.acquirer.OutagePatience()
 	}
 	err := r.owner.Begin(ctx, patience)
 	_, alreadyRan := errors.AsType[*state.AlreadyRan](err)
+	_, usedInOtherDir := errors.AsType[*state.UsedInOtherDir](err)
 	switch {
-	case alreadyRan:
+	case alreadyRan, usedInOtherDir:
 		return err
 	case err != nil && r.needsRecord():
 		return r.errNeedsRecord(err)
 	case err != nil:
 		r.Observe(Event{Step: Unrecorded, Err: err})
 	}
-	r.warnOfOtherHosts(ctx)
 	return nil
 }
 
@@ -203,7 +208,7 @@ func (r *run) startJob(grant acquire.Grant) (*supervise.Supervisor, error) {
 func (r *run) jobSpec(grant acquire.Grant) job.Spec {
 	traits := r.keeper.Traits()
 	env := []string{
-		"RUNLOCK_NAME=" + r.Name,
+		job.NameVariable + "=" + r.Name,
 		"RUNLOCK_SLOT=" + strconv.Itoa(r.slot),
 		nested.Variable(r.m, r.id),
 		"LVM_SUPPRESS_FD_WARNINGS=1", // LVM warns of the descriptors that the job inherits from runlock

@@ -285,28 +285,3 @@ func TestFailingWritesStopNoPlainRun(t *testing.T) {
 		})
 	}
 }
-
-func TestAccountWithTheFirstReleasesGrant(t *testing.T) {
-	c := onSharedServer(t)
-	db := c.OldStateDB(t)
-	c.flags = []string{"--state-db", db}
-	c.run("true").Silent(0)
-	c.Exec(t, "REVOKE CREATE ON "+db+".runlock_state FROM "+c.User)
-	c.run("--once-per", "36500d", "-c", "echo ${RUNLOCK_FENCE-none}").Printed("none\n")
-
-	first, _ := c.hold(bed.Simple)
-	waiter := c.start("-w", "forever", "sleep", "2")
-	c.AwaitWaiters(t, 1)
-	c.Exec(t, "KILL ?", c.owner())
-	first.Wait().Complained(123, "lost lock", "GRANT")
-	waiter.Wait().Silent(0)
-
-	grant := fmt.Sprintf("GRANT SELECT, INSERT, UPDATE, DELETE, CREATE ON `%s`.runlock_lease TO `%s`@`%%`", db, c.User)
-	for _, result := range []bed.Result{c.run("-v", "true").Exited(0), c.subcommand("status", c.name).Exited(1)} {
-		if !strings.Contains(result.Stderr, grant) {
-			t.Errorf("no %s in %s", grant, result.Stderr)
-		}
-	}
-	c.Exec(t, grant)
-	c.run("-c", "test $RUNLOCK_FENCE -gt 0").Silent(0)
-}

@@ -3,6 +3,7 @@
 package mysql_test
 
 import (
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -32,7 +33,7 @@ func TestKilledConnectionIsRetaken(t *testing.T) {
 
 func TestKilledConnectionWithAWaiterIsALoss(t *testing.T) {
 	c := onSharedServer(t)
-	first, job := c.hold(bed.Stubborn, "--lease", noHeartbeat, "--grace", "0.2")
+	first, job := c.hold(bed.Stubborn, "--lease", noHeartbeat, "--grace", "1h")
 	next := bed.NewJob(t, bed.Simple)
 	waiter := c.start(next.After("-w", "forever")...)
 	c.AwaitWaiters(t, 1)
@@ -43,6 +44,50 @@ func TestKilledConnectionWithAWaiterIsALoss(t *testing.T) {
 	}
 	next.Release()
 	waiter.Wait().Silent(0)
+}
+
+func TestJobIsSuspendedUntilItsLockIsBack(t *testing.T) {
+	c := onSharedServer(t)
+	link := bed.NewRelay(t, c.Addr)
+	first, job := c.via(c.URLVia(link.Addr)).hold(bed.Family, "--lease", noHeartbeat)
+	allAre := func(state string) func() bool {
+		return func() bool {
+			return !slices.ContainsFunc(job.PIDs(), func(pid int) bool { return bed.State(pid) != state })
+		}
+	}
+	link.Delay(20 * time.Millisecond) // so that the retake lasts long enough to be seen
+	c.Exec(t, "KILL ?", c.owner())
+	bed.Await(t, "the job to be suspended", allAre("T"))
+	bed.Await(t, "the job to go on", allAre("S"))
+	job.Release()
+	first.Wait().Silent(0)
+}
+
+func TestJobGetsItsGraceWhileTheServerIsAway(t *testing.T) {
+	t.Parallel()
+	c := newClient(t, bed.NewServer(t))
+	link := bed.NewRelay(t, c.Addr)
+	const slowToStop = `trap 'note term' TERM; ready; linger`
+	c.flags = []string{"--lease", noHeartbeat, "--grace", "1h"}
+	overtaken, doomed := c.via(c.URLVia(link.Addr)).hold(slowToStop)
+	other := *c
+	other.name = "other"
+	retaking, job := other.hold(slowToStop)
+
+	link.Redirect(bed.SharedServer(t).Addr) // which refuses the account
+	c.Stop(syscall.SIGKILL)
+	job.AwaitNotes("term")
+	doomed.AwaitNotes("term")
+	c.Start(t)
+	bed.Await(t, "the retake", func() bool { return other.owner() != 0 })
+	other.run("echo", "ran").Silent(0)
+	job.Release()
+	retaking.Wait().Complained(123, "lost lock")
+
+	c.hold(bed.Simple)
+	link.Redirect(c.Addr)
+	overtaken.Wait().Complained(123, "lost lock")
+	doomed.AwaitEnd()
 }
 
 func TestKilledServer(t *testing.T) {
@@ -97,18 +142,6 @@ func TestFailedReleaseKeepsTheJobsStatus(t *testing.T) {
 	first.Wait().Silent(6)
 }
 
-func TestHolderSuspendedPastItsLeaseHasLostTheLock(t *testing.T) {
-	c := onSharedServer(t)
-	first, job := c.hold(bed.Family, "--lease", "3s")
-	first.Freeze()
-	c.run("-w", "60", "echo", "ran").Printed("ran\n")
-	first.Signal(syscall.SIGCONT)
-	first.Wait().Complained(123, "lost lock")
-	if job.Alive() {
-		t.Error("the job outlived its runlock")
-	}
-}
-
 func TestSuspendedWaiterChecksBeforeItStarts(t *testing.T) {
 	c := onSharedServer(t)
 	first, job := c.hold(bed.Simple)
@@ -145,13 +178,10 @@ func TestServerThatTurnsReadOnlyStopsJobsWithoutALease(t *testing.T) {
 	c.flags = []string{"--lease", "9s"}
 	c.name = "plain"
 	plain, _ := c.hold(bed.Simple)
-	c.name = "old grant"
-	oldGrant, _ := c.hold(bed.Simple, "--state-db", c.OldStateDB(t))
 	c.name = "allowed"
 	allowed, finished := c.hold(bed.Simple, "--allow-unsafe-server")
 	c.Exec(t, "SET GLOBAL read_only = ON")
 	plain.Wait().Complained(123, "lost lock", "turned read-only")
-	oldGrant.Wait().Complained(123, "lost lock", "turned read-only")
 	c.run("--allow-unsafe-server", "-w", "2", "-E", "9", "echo", "ran").Silent(9) // lasts a heartbeat
 	finished.Release()
 	allowed.Wait().Silent(0)

@@ -26,8 +26,7 @@ func TestGroupReplication(t *testing.T) {
 	primary := group.Members[0]
 	c := newClient(t, primary).on(primary)
 	c.run("echo", "ran").Printed("ran\n")
-	c.run("--state-db", c.OldStateDB(t), "echo", "ran").Printed("ran\n")
-	c.run("--state-db", "runlokc", "true").Complained(0, "GRANT")
+	c.run("--state-db", "runlokc", "true").Complained(125, "GRANT")
 
 	c = c.leased("12s")
 	first, job := c.hold(bed.Stubborn, "--grace", "1h")

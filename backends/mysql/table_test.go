@@ -198,22 +198,6 @@ func TestApplicationsAgeCountsFromTheFirstSkip(t *testing.T) {
 	}
 }
 
-func TestAccountWithoutTheGrantForNotes(t *testing.T) {
-	c := onSharedServer(t)
-	c.flags = []string{"--state-db", c.OldStateDB(t)}
-	c.run("--alert-after", "1h", "true").Silent(0)
-	c.run("--expect-every", "1h", "true").Complained(0, "GRANT", "runlock_note")
-	c.run("--once-per", "1d", "--attempts", "2", "echo", "ran").Complained(125, "GRANT", "runlock_note")
-	c.run("--pause", "1h").Complained(125, "GRANT", "runlock_note")
-	c.run("--forget").Complained(125, "DELETE", "runlock_state")
-	if check := c.subcommand("status", "--check").Exited(3); !strings.Contains(check.Stdout, "GRANT") {
-		t.Errorf("the check gives %+v", check)
-	}
-	c.flags = nil
-	c.run("--expect-every", "1h", "echo", "ran").Complained(125, "--state-db")
-	c.subcommand("status", "--check").Exited(3)
-}
-
 // withManyLocks starts a parallel test on a server that has the rows of 2,048 locks, whose names all begin with the client's.
 func withManyLocks(t *testing.T) *client {
 	t.Parallel()

@@ -19,21 +19,6 @@ func TestIgnoredParametersAreNamedOnlyWhenVerbose(t *testing.T) {
 	}
 }
 
-func TestCureForAnUnusableStateDBIsPrintedOnce(t *testing.T) {
-	c := onSharedServer(t)
-	c.flags = []string{"--state-db", "typo"}
-	for _, result := range []bed.Result{
-		c.subcommand("status", c.name).Exited(1),
-		c.run("-v", "true").Exited(0),
-		c.run("--expect-every", "1h", "true").Exited(0),
-		c.run("-v", "--once-per", "1h", "true").Exited(125),
-	} {
-		if strings.Count(result.Stderr, "CREATE DATABASE") != 1 {
-			t.Errorf("want the cure once; got %s", result.Stderr)
-		}
-	}
-}
-
 func TestSourceThatFailsGetsOneLine(t *testing.T) {
 	c := onSharedServer(t)
 	for source, cause := range map[string]string{

@@ -94,11 +94,22 @@ func (p Process) Dir() string {
 	return dir
 }
 
-// Args returns the process's arguments after the program, each followed by a NUL.
-func (p Process) Args() string {
-	line, _ := os.ReadFile(path(p.PID, "cmdline"))
-	_, args, _ := strings.Cut(string(line), "\x00")
-	return args
+// Getenv returns a variable as it was when the process started, or nothing.
+func (p Process) Getenv(name string) string {
+	environment, _ := os.ReadFile(path(p.PID, "environ"))
+	for variable := range strings.SplitSeq(string(environment), "\x00") {
+		if value, found := strings.CutPrefix(variable, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+// SharesStdout reports whether a process has the same file as its standard output as this one.
+func SharesStdout(pid int) bool {
+	own, ownErr := os.Stdout.Stat()
+	other, otherErr := os.Stat(path(pid, "fd/1"))
+	return Available() && ownErr == nil && otherErr == nil && os.SameFile(own, other)
 }
 
 // Locks returns the file locks of the process's descriptors, each as a line of /proc/locks.

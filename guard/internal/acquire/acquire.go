@@ -8,7 +8,7 @@ package acquire
 import (
 	"context"
 	"errors"
-	"fmt"
+	"sync/atomic"
 	"time"
 
 	"runlock/backends"
@@ -35,6 +35,8 @@ type Request struct {
 	MaxWaiting  int
 	Replace     bool
 	IgnorePause bool
+	// EndsWithParent has a run that waits give up once its parent process has ended.
+	EndsWithParent bool
 	// FollowHolders has a waiter look now and then whether the holder has changed, to tell the user.
 	FollowHolders bool
 	// Program is the job's. A run that could not start it replaces nobody.
@@ -75,6 +77,7 @@ type Acquirer struct {
 	announced announcement
 	askedAll  time.Time // when a waiter last asked for each slot
 	queue     queueState
+	hasWaited atomic.Bool
 }
 
 // New does no I/O. The wait counts from now.
@@ -87,18 +90,24 @@ func New(m system.Machine, backend *ability.Set, store *state.Store, req Request
 }
 
 // Acquire returns the lock, or why the run does not get it: [backends.ErrBusy], a [Paused], a
-// [state.AlreadyRan], [ErrOvertaken], [queue.ErrFull], or a failure.
+// [state.AlreadyRan], [ErrOvertaken], [ErrAbandoned], [queue.ErrFull], or a failure.
 func (a *Acquirer) Acquire(ctx context.Context) (grant Grant, err error) {
+	ctx, abandoned, stopWatching := a.watchParent(ctx)
+	defer stopWatching()
 	try := func() (err error) {
 		grant, err = a.attempt(ctx)
 		return err
 	}
 	err = wait.Until(ctx, a.m, try, a.patienceFor)
+	if err == nil && abandoned() {
+		a.letGo(grant.Lock)
+		grant, err = Grant{}, ErrAbandoned
+	}
 	if err != nil {
 		a.abandonQueue()
 	}
 	if err != nil && ctx.Err() != nil {
-		return Grant{}, ctx.Err()
+		return Grant{}, context.Cause(ctx)
 	}
 	return grant, err
 }
@@ -140,7 +149,11 @@ func (a *Acquirer) dealWithHolder(ctx context.Context, busy error) (Grant, error
 		return Grant{}, err
 	}
 	switch {
-	case isStale(busy), a.waitLeft() <= 0:
+	case isStale(busy):
+		return Grant{}, busy
+	case a.Wait == 0 && !a.Replace:
+		return Grant{}, a.checkHoldersDir(ctx, busy)
+	case a.waitLeft() <= 0:
 		return Grant{}, busy
 	case a.Replace:
 		if err := a.askHolderToStop(ctx); err != nil {
@@ -180,11 +193,7 @@ func (a *Acquirer) holders(ctx context.Context) ([]backends.LockStatus, error) {
 }
 
 func (a *Acquirer) checkNotNested(ctx context.Context, holders []backends.LockStatus) error {
-	if !nested.HeldForCaller(ctx, a.m, a.backend, holders, a.Slots) {
-		return nil
-	}
-	return fmt.Errorf("lock %q is held for the job that called this runlock, so it can never get it; "+
-		"remove the inner runlock, or give it another name", a.Name)
+	return nested.Check(ctx, a.m, a.backend, holders, a.Slots)
 }
 
 func (a *Acquirer) claim(slot int) backends.Claim {

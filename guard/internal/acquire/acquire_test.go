@@ -25,6 +25,7 @@ type flags struct {
 	wait, oncePer        time.Duration
 	slots                int
 	replace, ignorePause bool
+	dir                  notes.WorkDir
 }
 
 // A host can start any program.
@@ -50,7 +51,7 @@ func (h host) acquirer(backend backends.Backend, f flags) *acquire.Acquirer {
 	h.System = system.On(nil)
 	m, set, observe := system.On(h), ability.Of(backend), new(guardtest.Events).Observe
 	oncePer := state.NewOncePer(f.oncePer, 1, time.Now())
-	store := state.Open(m, set, state.Options{Name: guardtest.Name, OncePer: oncePer, Observe: observe})
+	store := state.Open(m, set, state.Options{Name: guardtest.Name, OncePer: oncePer, Dir: f.dir, Observe: observe})
 	return acquire.New(m, set, store, acquire.Request{
 		Name:        guardtest.Name,
 		Run:         "new",

@@ -30,13 +30,20 @@ const (
 	staleLease
 	pause
 	serverAway
+	otherDir
+	holderStarting
 )
 
 func obstacleOf(err error) obstacle {
 	_, paused := errors.AsType[*Paused](err)
+	_, inOtherDir := errors.AsType[*otherDirError](err)
 	switch {
 	case paused:
 		return pause
+	case inOtherDir:
+		return otherDir
+	case errors.Is(err, errHolderStarting):
+		return holderStarting
 	case isStale(err):
 		return staleLease
 	case errors.Is(err, backends.ErrBusy):
@@ -80,10 +87,15 @@ func (a *Acquirer) patienceFor(err error) wait.Patience {
 		p = a.patienceForPause()
 	case serverAway:
 		p.Left = a.outageLeft()
+	case otherDir:
+		p.Left = otherDirTime - a.m.Since(a.patience.begun)
+	case holderStarting:
+		p.Left = startTime - a.m.Since(a.patience.first)
 	case failure:
 	}
 	a.patience.blocked = false
 	if p.Left > 0 {
+		a.hasWaited.Store(true)
 		a.tell(err, isNew)
 	}
 	return p

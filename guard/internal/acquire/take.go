@@ -81,6 +81,7 @@ func (a *Acquirer) knownBusy(ctx context.Context) (map[int]error, error) {
 // ordinary attempt, so that a run which gives up has always met a real holder.
 func (a *Acquirer) block(ctx context.Context) (Grant, error) {
 	a.queue.yieldedTo = 0 // those who were ahead when this attempt began have gone
+	a.hasWaited.Store(true)
 	begun := a.m.Now()
 	patience := a.blockTime()
 	grant, err := a.take(ctx, 1, patience)

@@ -35,7 +35,6 @@ const (
 	LongOutage                 // a waiter's server is still away, because of Err
 	Recovered                  // the holder's outage is over
 	AwaitingResume             // of Pause
-	Unshared                   // Holders ran on another host, which this run's lock does not keep out, because of Err
 	Unnoted                    // the history cannot be used, because of Err
 	Warned                     // by the backend, of Warning
 	Unqueued                   // the waiter has no place in the queue, because of Err

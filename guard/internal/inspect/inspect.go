@@ -168,3 +168,19 @@ func Holders(seen []backends.LockStatus, slots int, now time.Time) []backends.Lo
 	})
 	return holders
 }
+
+// ProcessesOf returns the IDs of the processes on this host that may be the holder.
+func ProcessesOf(m system.Machine, holder backends.LockStatus) (pids []int) {
+	if who := holder.Who(); who.PID != 0 {
+		if who.Host == m.Self().Host {
+			pids = append(pids, who.PID)
+		}
+		return pids
+	}
+	for _, run := range m.OtherRuns(holder.Name) {
+		if run.HasJob {
+			pids = append(pids, run.PID)
+		}
+	}
+	return pids
+}

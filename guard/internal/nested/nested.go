@@ -3,6 +3,7 @@ package nested
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,13 +23,25 @@ const (
 func enclosingRuns(m system.Machine) []string { return strings.Fields(m.Getenv(variable)) }
 
 // InJob reports whether this runlock was called by the job of any run.
-func InJob(m system.Machine) bool { return len(enclosingRuns(m)) > 0 }
+func InJob(m system.Machine) bool {
+	isRunlock := func(a job.Ancestor) bool { return a.IsRunlock }
+	return len(enclosingRuns(m)) > 0 || slices.ContainsFunc(m.Ancestors(), isRunlock)
+}
 
 // Variable returns, as NAME=VALUE, what the job of a run must have in its environment.
 func Variable(m system.Machine, run backends.RunID) string {
 	runs := append(enclosingRuns(m), string(run))
 	runs = runs[max(0, len(runs)-maxRuns):]
 	return variable + "=" + strings.Join(runs, " ")
+}
+
+// Check fails if the run can never get its lock, because that is [HeldForCaller].
+func Check(ctx context.Context, m system.Machine, backend *ability.Set, holders []backends.LockStatus, slots int) error {
+	if !HeldForCaller(ctx, m, backend, holders, slots) {
+		return nil
+	}
+	return fmt.Errorf("lock %q is held for the job that called this runlock, so it can never get it; "+
+		"remove the inner runlock, or give it another name", holders[0].Name)
 }
 
 // HeldForCaller reports whether each of the slots is held for a job that this runlock is part of.

@@ -18,8 +18,18 @@ type Entry struct {
 	Ended   time.Time           `json:"ended,omitzero"`
 	Exit    int                 `json:"exit,omitempty"`
 	Reason  backends.StopReason `json:"reason,omitempty"`
-	Window  time.Time           `json:"window,omitzero"` // only in an attempt
-	Label   string              `json:"label,omitempty"`
+	Attempt
+	Label string `json:"label,omitempty"`
+}
+
+// An Attempt is what an [Entry] has only in the list of a window's starts.
+type Attempt struct {
+	// Window is when the run was invoked.
+	Window time.Time `json:"window,omitzero"`
+	// WindowEnd is when its window ends in its own time zone, and Period is its --once-per.
+	WindowEnd time.Time     `json:"window_end,omitzero"`
+	Period    time.Duration `json:"period_ns,omitempty"`
+	Dir       WorkDir       `json:"dir,omitzero"`
 }
 
 // A PastRun is a run as the history has it. One that has no end and is not running has crashed.

@@ -155,9 +155,9 @@ func (h *History) SeenAt(t time.Time) {
 }
 
 // AddAttempt lists a start of --once-per, and drops those of other windows.
-func (h *History) AddAttempt(attempt Entry, inWindow func(time.Time) bool) {
+func (h *History) AddAttempt(attempt Entry, inWindow func(Entry) bool) {
 	h.DropAttempt(attempt.Run)
-	h.Attempts = slices.DeleteFunc(h.Attempts, func(e Entry) bool { return !inWindow(e.Window) })
+	h.Attempts = slices.DeleteFunc(h.Attempts, func(e Entry) bool { return !inWindow(e) })
 	h.Attempts = append(h.Attempts, attempt)
 	h.Attempts = h.Attempts[max(0, len(h.Attempts)-KeptAttempts):]
 }

@@ -75,7 +75,7 @@ func TestSameRunsGiveTheHistoryOfRelease020(t *testing.T) {
 			AlertAfter: notes.Limit{Given: true, Value: 2 * time.Hour},
 		}, run.Started)
 		if run.Run == old.Attempts[0].Run {
-			h.AddAttempt(notes.Entry{Run: run.Run, Window: old.Attempts[0].Window}, time.Now().After)
+			h.AddAttempt(notes.Entry{Run: run.Run, Attempt: old.Attempts[0].Attempt}, func(notes.Entry) bool { return true })
 		}
 		h.MarkCounted(run.Record)
 		h.Add(notes.EntryOf(run.Record, run.Stopped))

@@ -6,7 +6,8 @@ import (
 	"runlock/backends"
 )
 
-// Labels is the note that has, for each slot, the label of the last run that had one. The record has no room for it.
+// Labels is the note that has, for each slot, the label and the directory of the last run that had
+// one of them. The record has no room for those.
 type Labels struct {
 	Format int        `json:"format"`
 	Runs   []runLabel `json:"runs"`
@@ -16,6 +17,7 @@ type runLabel struct {
 	Slot  int            `json:"slot"`
 	Run   backends.RunID `json:"run"`
 	Label string         `json:"label"`
+	Dir   WorkDir        `json:"dir,omitzero"`
 }
 
 // DecodeLabels takes a damaged note for an empty one.
@@ -25,12 +27,17 @@ func DecodeLabels(text []byte) (Labels, error) {
 }
 
 // Of returns the label of a run, if it is known.
-func (l *Labels) Of(run backends.RunID) string {
+func (l *Labels) Of(run backends.RunID) string { return l.find(run).Label }
+
+// DirOf returns the directory of a run, if it is known.
+func (l *Labels) DirOf(run backends.RunID) WorkDir { return l.find(run).Dir }
+
+func (l *Labels) find(run backends.RunID) runLabel {
 	i := slices.IndexFunc(l.Runs, func(r runLabel) bool { return r.Run == run })
 	if i < 0 {
-		return ""
+		return runLabel{}
 	}
-	return l.Runs[i].Label
+	return l.Runs[i]
 }
 
 // Show gives each lock the label of its holder, or else of its last run.
@@ -45,10 +52,10 @@ func (l *Labels) Show(seen []backends.LockStatus) {
 	}
 }
 
-// Set replaces the label of the claim's slot.
-func (l *Labels) Set(claim backends.Claim, label string) {
+// Set replaces the label and the directory of the claim's slot.
+func (l *Labels) Set(claim backends.Claim, label string, dir WorkDir) {
 	l.Runs = slices.DeleteFunc(l.Runs, func(r runLabel) bool { return r.Slot == claim.Slot })
-	l.Runs = append(l.Runs, runLabel{claim.Slot, claim.Run, label})
+	l.Runs = append(l.Runs, runLabel{claim.Slot, claim.Run, label, dir})
 }
 
 // Encode returns the note's line.

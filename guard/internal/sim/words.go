@@ -34,7 +34,7 @@ var stepWords = map[guard.Step]string{
 	guard.AwaitingResume: "waits for a pause to end",
 	guard.Unnoted:        "cannot use the notes",
 	guard.Unqueued:       "cannot use the queue",
-	guard.Unshared:       "warns of another host", guard.Warned: "passes a warning on",
+	guard.Warned:         "passes a warning on",
 }
 
 func (r report) String() string { return withCause(stepWords[r.Step]+" "+string(r.Reason), r.Err) }
@@ -52,7 +52,9 @@ var resultWords = map[guard.Result]string{
 	guard.CannotRun:   "cannot run",
 	guard.NotFound:    "not found",
 	guard.Queued:      "skipped, queued",
-	guard.Overtaken:   "overtaken", guard.Paused: "skipped, paused",
+	guard.Overtaken:   "overtaken",
+	guard.Abandoned:   "abandoned",
+	guard.Paused:      "skipped, paused",
 }
 
 func (e ending) String() string {

@@ -77,28 +77,6 @@ func (s *Store) amendHistory(
 	})
 }
 
-// RunOnOtherHost returns the latest run in the history that was not on this host, if there is one and
-// that can be read.
-func (s *Store) RunOnOtherHost(ctx context.Context) (run notes.PastRun, found bool) {
-	if s.notes == nil {
-		return run, false
-	}
-	read, err := system.Bounded(ctx, s.m, system.StoreTime, func(ctx context.Context) ([]backends.Note, error) {
-		return s.notes.Notes(ctx, []backends.NoteKey{s.historyKey()}, false)
-	})
-	if err != nil {
-		return run, false
-	}
-	history, _ := decodeHistory(read[0])
-	host := s.m.Self().Host
-	for _, run := range history.PastRuns(s.Name) {
-		if run.Host != host {
-			return run, true
-		}
-	}
-	return run, false
-}
-
 // noteStart must come before the run overwrites the last record, or the history may lack that run.
 // A run with --once-per is noted as an attempt.
 func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
@@ -114,8 +92,13 @@ func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
 		if isAttempt {
 			attempt := notes.EntryOf(own, "")
 			attempt.Label = o.store.Label
-			attempt.Window = oncePer.invoked.UTC()
-			h.AddAttempt(attempt, oncePer.contains)
+			attempt.Attempt = notes.Attempt{
+				Window:    oncePer.invoked.UTC(),
+				WindowEnd: window.End(oncePer.length, oncePer.invoked).UTC(),
+				Period:    oncePer.length,
+				Dir:       o.store.Dir,
+			}
+			h.AddAttempt(attempt, oncePer.shares)
 		}
 		return added || expected || newSlot || isAttempt
 	}
@@ -129,9 +112,9 @@ func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
 		}
 	}
 	if last.Run != "" && last.Ended.IsZero() { // a run that has crashed could not list its own label
-		labels = o.store.readLabels(ctx)
+		labels = o.store.Labels(ctx)
 	}
-	history, err := o.store.amendHistory(ctx, limit, oncePer.attempts > 1, change)
+	history, err := o.store.amendHistory(ctx, limit, oncePer.Applies(), change)
 	o.store.tellUnnoted(err)
 	if err == nil {
 		o.predecessor = history.CountedIn(own.Slot).Newest()
@@ -146,7 +129,7 @@ func (o *Owner) noteEnd(stopped backends.StopReason, jobStarted bool) {
 	leftBehind := o.leftInOtherSlots(ctx)
 	var labels notes.Labels
 	if len(leftBehind) > 0 {
-		labels = o.store.readLabels(ctx)
+		labels = o.store.Labels(ctx)
 	}
 	entry := notes.EntryOf(own, stopped)
 	entry.Label = o.store.Label

@@ -15,7 +15,8 @@ import (
 )
 
 // This file has all rules of --once-per. The record says which window was used last. The history lists that
-// window's attempts, and can only allow one more start that the record alone would refuse.
+// window's attempts. From those a run learns whether it may try again, when the window ends in the time zone
+// of the run that used it, and in which directory that run was started.
 
 // An AlreadyRan means that a run's window has had its run.
 type AlreadyRan struct {
@@ -23,6 +24,14 @@ type AlreadyRan struct {
 }
 
 func (*AlreadyRan) Error() string { return "this window has had its run" }
+
+// A UsedInOtherDir means that the window was used by the same command line in another directory of this host.
+type UsedInOtherDir struct{ Dir string }
+
+func (e *UsedInOtherDir) Error() string {
+	return fmt.Sprintf("the same command line has used this window of --once-per in %q, and so has the same lock; "+
+		"give each job a name with -n", e.Dir)
+}
 
 // A OncePer is the window that a run belongs to: the one in which it was invoked. Going by the start
 // of its job, a run that waited past midnight would use up the next day's window.
@@ -45,14 +54,24 @@ func (w OncePer) Applies() bool { return w.length > 0 }
 
 func (w OncePer) contains(t time.Time) bool { return window.Same(w.length, t, w.invoked) }
 
-// usedBy reports whether the window of a record has had a start that this run would repeat.
+// usedBy reports whether the window of a record has had a start that this run would repeat, by this
+// run's time zone.
 func (w OncePer) usedBy(last backends.Record, now time.Time) bool {
-	return w.Applies() && !last.Window.IsZero() && window.Used(w.length, last.Window, w.invoked, now)
+	return window.Used(w.length, last.Window, w.invoked, now)
 }
+
+// outlastedBy reports whether this run was invoked before the window of an attempt had ended in that
+// attempt's own time zone.
+func (w OncePer) outlastedBy(e notes.Entry) bool {
+	return e.Period == w.length && !w.invoked.Before(e.Window) && w.invoked.Before(e.WindowEnd)
+}
+
+// shares reports whether an attempt is of this run's window, in the time zone of either.
+func (w OncePer) shares(e notes.Entry) bool { return w.contains(e.Window) || w.outlastedBy(e) }
 
 // allowsRetry goes only by attempts that have noted themselves. Of any other start it is not known that it failed.
 func (w OncePer) allowsRetry(last backends.Record, attempts []notes.Entry) bool {
-	attempts = slices.DeleteFunc(slices.Clone(attempts), func(e notes.Entry) bool { return !w.contains(e.Window) })
+	attempts = slices.DeleteFunc(slices.Clone(attempts), func(e notes.Entry) bool { return !w.shares(e) })
 	if len(attempts) >= w.attempts || slices.ContainsFunc(attempts, notes.Entry.Succeeded) {
 		return false
 	}
@@ -67,29 +86,48 @@ func errAttemptsNeedHistory(cause error) error {
 // record's run to be over, unless that is the given holder: an attempt that is under way has not failed.
 func (s *Store) checkWindow(ctx context.Context, last backends.Record, holder backends.RunID) error {
 	w := s.OncePer
-	if !w.usedBy(last, s.m.Wall()) {
+	if !w.Applies() || last.Window.IsZero() {
 		return nil
 	}
-	if w.attempts <= 1 && !w.NameUser {
+	usedHere := w.usedBy(last, s.m.Wall())
+	if usedHere && w.attempts <= 1 && !w.NameUser && !s.Dir.Known() {
 		return &AlreadyRan{}
 	}
 	history, err := decodeHistory(s.readSummary(ctx))
-	if err != nil && w.attempts > 1 {
+	switch {
+	case err != nil && usedHere && w.attempts > 1:
 		return errAttemptsNeedHistory(err)
+	case isStoreError(err) && !usedHere:
+		return err
 	}
 	history.AddMissing(last)
+	user, isListed := attemptOf(last, history.Attempts)
+	if !usedHere && !w.outlastedBy(user) {
+		return nil
+	}
+	if user.Host == s.m.Self().Host && user.Dir.Differs(s.Dir) {
+		return &UsedInOtherDir{user.Dir.Path}
+	}
 	underWay := slices.ContainsFunc(history.Attempts, func(e notes.Entry) bool { return e.Run == holder })
 	if !underWay && w.allowsRetry(last, history.Attempts) {
 		return nil
 	}
-	for _, attempt := range slices.Backward(history.Attempts) {
-		if attempt.Window.Equal(last.Window) {
-			by := attempt.PastRun(s.Name)
-			by.Running = by.Run == holder
-			return &AlreadyRan{By: &by}
+	if !isListed {
+		return &AlreadyRan{}
+	}
+	by := user.PastRun(s.Name)
+	by.Running = by.Run == holder
+	return &AlreadyRan{By: &by}
+}
+
+// attemptOf returns the attempt that has set a record's window.
+func attemptOf(record backends.Record, attempts []notes.Entry) (_ notes.Entry, found bool) {
+	for _, attempt := range slices.Backward(attempts) {
+		if attempt.Window.Equal(record.Window) {
+			return attempt, true
 		}
 	}
-	return &AlreadyRan{}
+	return notes.Entry{}, false
 }
 
 // CheckBeforeLock returns [AlreadyRan] if the window is seen to be used. That spares a skip the rest of

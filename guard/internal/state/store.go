@@ -27,6 +27,7 @@ type Options struct {
 	Name     string
 	Slots    int
 	Label    string
+	Dir      notes.WorkDir
 	OncePer  OncePer
 	Expected notes.Expectation
 	Observe  event.Observer

@@ -43,3 +43,7 @@ func (realMachine) Self() Identity {
 
 func (realMachine) SetKillTimer(awakeAt, killAt time.Time) { job.SetKillTimer(awakeAt, killAt) }
 func (realMachine) StopKillTimer()                         { job.StopKillTimer() }
+
+func (realMachine) WatchParent() func() bool             { return proc.WatchParent() }
+func (realMachine) OtherRuns(name string) []job.OtherRun { return job.OtherRuns(name) }
+func (realMachine) SharesStdout(pid int) bool            { return proc.SharesStdout(pid) }

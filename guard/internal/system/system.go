@@ -29,6 +29,12 @@ type System interface {
 	Self() Identity
 	// Ancestors returns the processes that runlock runs under, as far as they can be seen.
 	Ancestors() []job.Ancestor
+	// WatchParent is [proc.WatchParent].
+	WatchParent() (ended func() bool)
+	// OtherRuns is [job.OtherRuns].
+	OtherRuns(name string) []job.OtherRun
+	// SharesStdout is [proc.SharesStdout].
+	SharesStdout(pid int) bool
 	Getenv(name string) string
 	// Tenant tells this process from all others on any host, or is empty.
 	Tenant() string

@@ -54,3 +54,28 @@ func index(length time.Duration, t time.Time) (int64, time.Duration) {
 	}
 	return int64(t.Add(offset).Sub(origin) / length), offset
 }
+
+// End returns when the window of a run that was invoked at the given time is over, by that time's location.
+func End(length time.Duration, invoked time.Time) time.Time {
+	t := invoked
+	for Used(length, invoked, t, t) {
+		next := nextBoundary(length, t)
+		if _, clockChanges := t.ZoneBounds(); clockChanges.After(t) && clockChanges.Before(next) {
+			next = clockChanges
+		}
+		t = next
+	}
+	return t
+}
+
+// nextBoundary returns when the next window begins, if the clock keeps its offset until then.
+func nextBoundary(length time.Duration, t time.Time) time.Time {
+	number, offset := index(length, t)
+	var wall time.Time
+	if length == Month {
+		wall = time.Date(t.Year(), t.Month()+1, 1, 0, 0, 0, 0, time.UTC)
+	} else {
+		wall = origin.Add(time.Duration(number+1) * length)
+	}
+	return wall.Add(-offset).In(t.Location())
+}

@@ -113,3 +113,21 @@ func TestMonthsFollowTheCalendar(t *testing.T) {
 		}
 	}
 }
+
+// Hosts in one zone must not notice that a window also lasts until its End.
+func TestEndIsWhenTheNextRunIsLetIn(t *testing.T) {
+	for name, date := range map[string]string{
+		"Europe/Berlin": "2026-10-24", "America/New_York": "2026-03-07",
+		"America/Havana": "2026-10-31", "Australia/Lord_Howe": "2026-04-04",
+	} {
+		from, _ := time.ParseInLocation(time.DateOnly, date, zone(t, name))
+		for _, length := range []time.Duration{15 * time.Minute, time.Hour, 2 * time.Hour, day, 7 * day, Month} {
+			began := runs(length, 5*time.Minute, from, 35)
+			for i, next := range began[1:] {
+				if end := End(length, began[i].Add(time.Second)); !end.Equal(next) {
+					t.Fatalf("the window of %v from %v ends at %v, want %v", length, began[i], end, next)
+				}
+			}
+		}
+	}
+}

@@ -206,3 +206,15 @@ func TestCheckDoesNotCallAReplacedRunFailed(t *testing.T) {
 		s.verdict(1, "exit 1; 2 runs in a row without success")
 	})
 }
+
+func TestLockWithOnlyAnExpectationIsListed(t *testing.T) {
+	conform(t, func(s *site) {
+		s.setNote(backends.HistoryNote, `{"format":1,"first":"2020-01-01T00:00:00Z","expect_every_ns":1000}`+"\n")
+		s.name += "-scheduled"
+		s.setNote(backends.ScheduleNote, `{"format":1,"at":"@daily","zone":"UTC","within_ns":1}`+"\n")
+		if locks := s.subcommand("status", "--json").Locks(); len(locks) != 2 {
+			s.Errorf("status lists %+v", locks)
+		}
+		s.subcommand("status", "--check").Exited(2)
+	})
+}

@@ -101,3 +101,22 @@ func TestResumeOfOneHostFreesNoOther(t *testing.T) {
 		runsOnlyOn("web1.dc1", "web1.dc2")
 	})
 }
+
+// A directory that this host exports over NFS is one kind of place whose locks other hosts do not see.
+func TestHostsThatAlternateOnALocalLockAreRefused(t *testing.T) {
+	bed.NeedNamespaces(t)
+	t.Parallel()
+	s := newSite(t, (*site).inDir)
+	tomorrow := withClock(t, "time.Now().Add(25*time.Hour)")
+	runOn := func(s *site, host string) bed.Result {
+		export := `mount -t tmpfs none /var/lib && mkdir /var/lib/nfs && printf '%s\t*\n' "$0" >/var/lib/nfs/etab && exec "$@"`
+		argv := append([]string{"unshare", "--mount", "sh", "-c", export, s.hosts[0][1]}, s.as(host, "-q", "echo", "ran")...)
+		return bed.Launch(s, bed.Command(argv...)).Wait()
+	}
+	for _, host := range []string{"a", "a", "b", "b"} { // the job has moved
+		runOn(s, host).Printed("ran\n")
+	}
+	runOn(s, "a").Complained(125, "also runs on b", "--shared-dir")
+	runOn(s, "b").Printed("ran\n")
+	runOn(s.with(tomorrow), "a").Printed("ran\n")
+}

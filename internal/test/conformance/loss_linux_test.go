@@ -1,9 +1,11 @@
 package conformance
 
 import (
+	"os"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"runlock/internal/test/bed"
 )
@@ -37,4 +39,51 @@ func TestOverlapIsReportedAlthoughTheLockIsFreeAgain(t *testing.T) {
 		first.Signal(syscall.SIGCONT)
 		first.Wait().Complained(123, "lost lock")
 	})
+}
+
+func TestSuspendedRunlockIsKilledBeforeItsLeaseEnds(t *testing.T) {
+	conformWithBareMySQL(t, func(s *site) {
+		if s.flag() == "--dir" {
+			return // its lock has no lease
+		}
+		first, job := s.hold(bed.Stubborn)
+		first.Freeze()
+		s.run("-w", "60", "-c", job.Witness()).RanAlone()
+		first.Wait().DiedOf(syscall.SIGKILL)
+	})
+}
+
+func TestJobIsKilledAtOnceBesideAnotherHolder(t *testing.T) {
+	conform(t, func(s *site) {
+		if s.flag() == "--mysql" {
+			return // its lease keeps the other out
+		}
+		first, job := s.hold(bed.Stubborn, "--lease", "1h", "--grace", "1h")
+		first.Freeze()
+		s.breakLock()
+		s.hold(bed.Simple, "-w", "60")
+		first.Signal(syscall.SIGCONT)
+		first.Wait().Complained(123, "lost lock")
+		job.AwaitEnd()
+	})
+}
+
+func TestSharedDirThatFailsForAWhileStopsNoJob(t *testing.T) {
+	t.Parallel()
+	dir := bed.Dir(t)
+	holder, job := bed.Hold(t, bed.Simple, "--shared-dir", dir, "-n", "job", "--lease", "12s")
+	bed.Must(t, os.Rename(dir, dir+".away"))
+	time.Sleep(3 * time.Second) // the outage itself, which is longer than a heartbeat
+	bed.Must(t, os.Rename(dir+".away", dir))
+	bed.Run(t, "--shared-dir", dir, "-n", "job", "-w", "1", "-E", "9", "true").Silent(9)
+	job.Release()
+	holder.Wait().Silent(0)
+}
+
+func TestSharedDirThatKeepsFailingStopsTheJob(t *testing.T) {
+	t.Parallel()
+	dir := bed.Dir(t)
+	holder, _ := bed.Hold(t, bed.Simple, "--shared-dir", dir, "-n", "job", "--lease", lease)
+	bed.Must(t, os.Rename(dir, dir+".away"))
+	holder.Wait().Complained(123, "could not be renewed", "no such file")
 }

@@ -15,13 +15,15 @@ func (s *site) inner(args ...string) []string {
 func TestJobThatAsksForItsOwnLock(t *testing.T) {
 	conform(t, func(s *site) {
 		const own = "held for the job that called"
-		s.run(s.inner("echo", "ran")...).Complained(0, own)
+		s.run(s.inner("echo", "ran")...).Complained(125, own)
+		s.run(s.inner("-q", "-E", "0", "echo", "ran")...).Complained(125, own)
+		s.run(append([]string{"env", "-i"}, s.inner("/bin/echo", "ran")...)...).Complained(125, own)
 		s.run(s.inner("-w", "forever", "echo", "ran")...).Complained(125, own)
 		s.run(s.inner("--replace", "echo", "ran")...).Complained(125, own)
 		s.run(append([]string{"env", "-i"}, s.inner("-w", "forever", "/bin/echo", "ran")...)...).Complained(125, own)
 
 		other := slices.Concat([]string{bed.Binary(s), "-n", s.name + "-other"}, s.backend())
-		s.run(append(other, s.inner("echo", "ran")...)...).Complained(0, own)
+		s.run(append(other, s.inner("echo", "ran")...)...).Complained(125, own)
 		s.run(s.inner("--slots", "2", "-w", "forever", "echo", "ran")...).Printed("ran\n")
 	})
 }

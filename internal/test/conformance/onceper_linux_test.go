@@ -15,6 +15,13 @@ func withClock(t *testing.T, expression string) string {
 	return bed.Mutant(t, "internal/clock/clock.go", "time.Now()", expression)
 }
 
+// withClockOfFile builds a runlock whose wall clock is a file's modification time.
+func withClockOfFile(t *testing.T, path string) string {
+	return bed.Mutant(t, "internal/clock/clock.go", "time.Now()", "clockFromFile()", bed.Extra(fmt.Sprintf(`package clock
+		import ("os"; "time")
+		func clockFromFile() time.Time { info, _ := os.Stat(%q); return info.ModTime() }`, path)))
+}
+
 func TestOncePerRunsOneOfTwelve(t *testing.T) {
 	// Clocks that stand some seconds apart, just after the hour.
 	var hosts []string
@@ -58,9 +65,7 @@ func TestCrashedRunHasUsedItsWindow(t *testing.T) {
 
 func TestRunBelongsToTheWindowInWhichItWasInvoked(t *testing.T) {
 	clock := bed.Dir(t) + "/clock"
-	binary := bed.Mutant(t, "internal/clock/clock.go", "time.Now()", "clockFromFile()", bed.Extra(fmt.Sprintf(`package clock
-		import ("os"; "time")
-		func clockFromFile() time.Time { info, _ := os.Stat(%q); return info.ModTime() }`, clock)))
+	binary := withClockOfFile(t, clock)
 	set := func(day, hour int) {
 		at := time.Date(2030, 1, day, hour, 30, 0, 0, time.UTC)
 		bed.Must(t, os.Chtimes(bed.Write(t, clock, ""), at, at))
@@ -121,4 +126,30 @@ func TestWindowWhoseWriteLandsButFailsIsGivenBack(t *testing.T) {
 		}
 		run(dir).Silent(0)
 	}
+}
+
+func TestWindowLastsUntilItsEndInTheZoneThatUsedIt(t *testing.T) {
+	clock := bed.Dir(t) + "/clock"
+	binary := withClockOfFile(t, clock)
+	conformAlone(t, func(s *site) {
+		fire := func(zone string, day, hour int, args ...string) bed.Result {
+			s.Helper()
+			at := time.Date(2030, 1, day, hour, 0, 0, 0, time.UTC)
+			bed.Must(s, os.Chtimes(bed.Write(s, clock, ""), at, at))
+			return s.with(binary).startInShell("TZ="+zone+` "$@"`, args...).Wait()
+		}
+		daily := []string{"--once-per", "1d", "echo", "ran"}
+		for day := 1; day <= 2; day++ { // 23:00 is midnight in Berlin
+			fire("Europe/Berlin", day, 23, daily...).Printed("ran\n")
+			fire("UTC", day+1, 0, daily...).Silent(0)
+		}
+		fire("UTC", 4, 0, daily...).Printed("ran\n")
+		fire("Europe/Berlin", 4, 23, daily...).Silent(0)
+		fire("UTC", 4, 23, "--once-per", "1h", "echo", "ran").Printed("ran\n")
+
+		twice := []string{"--once-per", "1d", "--attempts", "2", "false"}
+		fire("Europe/Berlin", 7, 23, twice...).Silent(1)
+		fire("UTC", 8, 0, twice...).Silent(1)
+		fire("UTC", 8, 1, twice...).Silent(0)
+	})
 }

@@ -94,7 +94,7 @@ func shareALock(one, other *site) {
 
 // shareALease has a holder keep its lock for longer than a lease, and then fall silent.
 func shareALease(one, other *site) {
-	first, job := one.hold(bed.Simple)
+	first, job := one.hold(bed.Simple, "--on-lost", "continue")
 	other.run("-w", "8", "-E", "9", "echo", "ran").Silent(9)
 	first.Freeze()
 	if one.flag() == "--dir" { // its locks have no lease
@@ -106,7 +106,7 @@ func shareALease(one, other *site) {
 	}
 	other.hold(bed.Simple, "-w", "60")
 	first.Signal(syscall.SIGCONT)
-	first.Wait().Complained(123, "lost lock")
+	first.AwaitStderr("lost lock")
 }
 
 func shareAStoredLease(one, other *site) {

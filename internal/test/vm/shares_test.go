@@ -97,7 +97,7 @@ func TestRunsOnTheFileServer(t *testing.T) {
 			client, server := onBoth("--dir")
 			n.server.run(t, "%s", server.line("true")).Silent(0)
 			holder := client.hold(n.a, "-w 60")
-			n.server.run(t, "%s", server.line("-E 9 true")).Complained(0, "also runs on a", "over NFS", "--shared-dir")
+			n.server.run(t, "%s", server.line("-E 9 true")).Complained(125, "also runs on a", "over NFS", "--shared-dir")
 			client.release()
 			holder.wait()
 
@@ -267,7 +267,6 @@ func (t trial) secondHostIsTold() {
 	t.b.run(t.T, "runlock stop %s %s", t.flags, t.lock).Complained(125, "cannot tell")
 	t.release()
 	holder.wait().Silent(0)
-	for _, g := range []*guest{t.b, t.b, t.a} {
-		g.run(t.T, "%s", t.line("true")).Complained(0, "also runs on", "--shared-dir")
-	}
+	t.b.run(t.T, "%s && %[1]s", t.line("true")).Silent(0)
+	t.a.run(t.T, "%s", t.line("true")).Complained(125, "also runs on b", "--shared-dir")
 }

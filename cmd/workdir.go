@@ -1,0 +1,47 @@
+package cmd
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"runlock/guard"
+)
+
+// workDir returns the working directory of a run with a derived name, if its command may mean another
+// job in another directory.
+func (f *wrapFlags) workDir(argv []string) guard.WorkDir {
+	if f.line.given {
+		argv = shellWordsOf(f.line.value)
+	}
+	if f.name.given || !dependsOnDir(argv) {
+		return guard.WorkDir{}
+	}
+	path, err := os.Getwd() // which prefers PWD
+	if err != nil {
+		return guard.WorkDir{}
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		resolved = path
+	}
+	// JSON would change other bytes, and the stored path would then differ from this one.
+	return guard.WorkDir{Path: strings.ToValidUTF8(path, "?"), Real: strings.ToValidUTF8(resolved, "?")}
+}
+
+// dependsOnDir is false if the program has a full path, and no argument names a file in the working directory.
+func dependsOnDir(argv []string) bool {
+	if len(argv) == 0 || !filepath.IsAbs(argv[0]) {
+		return true
+	}
+	isHere := func(word string) bool { return !filepath.IsAbs(word) && exists(word) }
+	return slices.ContainsFunc(argv[1:], func(arg string) bool {
+		return isHere(arg) || slices.ContainsFunc(shellWordsOf(arg), isHere)
+	})
+}
+
+// shellWordsOf splits a line roughly, to find the files in it. It also finds one in --config=app.ini.
+func shellWordsOf(line string) []string {
+	return strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n=;&|<>()'\"", r) })
+}
