@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"runlock/guard"
+	"runlock/internal/zone"
 )
 
 // version names the packages too.
@@ -23,6 +24,7 @@ var subcommands = []string{
 // Main runs runlock with the given arguments and returns its exit status.
 // It does not return if the job died of HUP, INT or TERM: the program then dies of the same.
 func Main(args []string) int {
+	zone.ProtectLocal()
 	stderr := &console{}
 	var end ending
 	if len(args) > 0 && slices.Contains(subcommands, args[0]) {

@@ -11,6 +11,7 @@ import (
 
 	"runlock/guard"
 	"runlock/internal/duration"
+	"runlock/internal/limit"
 )
 
 // A setting is the value of a flag, and whether it was given.
@@ -67,7 +68,7 @@ func (s *setting[T]) Set(text string) error {
 	value, err := s.parse(text)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%q %w", redact(text), err)
+		return fmt.Errorf("%q %w", limit.Shorten(redact(text)), err)
 	case s.single && s.given && value != s.value:
 		return errors.New("it is given twice; keep one")
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	cron "github.com/netresearch/go-cron"
+
+	"runlock/internal/limit"
 )
 
 // A set has bit n set for each value n of a field.
@@ -52,7 +54,7 @@ func (f field) parseItem(item string) (set, error) {
 	switch {
 	case values == 0, strings.Trim(item, alphabet) != "", isRange && first == "*":
 		return 0, fmt.Errorf("has %q as its %s; write *, a value from %s, a range such as 1-5, "+
-			"a step such as */2, or a list of these", item, f.name, f.allowed)
+			"a step such as */2, or a list of these", limit.Shorten(item), f.name, f.allowed)
 	case hasStep && !isRange && span != "*":
 		return 0, fmt.Errorf("has a step without a range in its %s; write */%s or %s-LAST/%[2]s",
 			f.name, step, first)

@@ -7,7 +7,12 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"runlock/internal/limit"
 )
+
+// maxBytes is over twice the length of a schedule that lists every value of every field.
+const maxBytes = 1 << 10
 
 // A Schedule is a set of wall clock times. The zero value never fires.
 type Schedule struct {
@@ -19,6 +24,10 @@ type Schedule struct {
 // Parse reads the five time fields of a crontab line, or a word such as @daily.
 // It refuses a schedule that never fires by the clock.
 func Parse(text string) (Schedule, error) {
+	if len(text) > maxBytes {
+		return Schedule{}, fmt.Errorf("is longer than %s; write ranges and steps, such as 1-5 and */2",
+			limit.Size(maxBytes))
+	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || r == '\t' })
 	switch {
 	case len(words) > 0 && strings.HasPrefix(words[0], "@"):

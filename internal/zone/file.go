@@ -7,7 +7,28 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"runlock/internal/limit"
 )
+
+const (
+	// maxFileBytes is over ten times the size of the longest file in the zone database.
+	maxFileBytes = 64 << 10
+	// fileTime is short, because it comes on top of the time that status --check gives its backend.
+	fileTime = 2 * time.Second
+)
+
+// readFile refuses a pipe or a device at once, since a run that needs no zone must not wait for one.
+func readFile(path string) ([]byte, error) {
+	return limit.Within(fileTime, path, func() ([]byte, error) {
+		info, err := os.Stat(path)
+		if err == nil && !info.Mode().IsRegular() {
+			return nil, fmt.Errorf("%s is not a regular file", path)
+		}
+		return limit.ReadFile(path, maxFileBytes)
+	})
+}
 
 // textOfLink describes a file such as /etc/localtime, which is a link into the zone database,
 // a copy of a zone file, or absent.
@@ -28,7 +49,10 @@ func textOfLink(path string) (string, error) {
 
 // ruleOfFile returns the POSIX rule that is the last line of a zone file (RFC 8536).
 func ruleOfFile(path string) (string, error) {
-	data, err := os.ReadFile(path)
+	data, err := readFile(path)
+	if limit.Exceeded(err) {
+		return "", fmt.Errorf("cannot use the time zone %s: %w", path, err)
+	}
 	if err != nil {
 		return "", fmt.Errorf("cannot read the time zone: %w; set TZ to %s", err, cure)
 	}

@@ -8,6 +8,9 @@ import (
 
 // posixZone returns nil if rule is not one.
 func posixZone(rule string) *time.Location {
+	if len(rule) > maxTextBytes {
+		return nil
+	}
 	zone, err := time.LoadLocationFromTZData(rule, fileWithRule(rule))
 	if err != nil {
 		return nil

@@ -7,12 +7,17 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // container images often have no zone files
+
+	"runlock/internal/limit"
 )
 
 const (
 	systemFile = "/etc/localtime"
 	database   = "/usr/share/zoneinfo/"
 	cure       = "a name such as Asia/Tokyo, or a rule such as JST-9"
+
+	// maxTextBytes limits TZ and a stored zone.
+	maxTextBytes = 1 << 10
 )
 
 // FromTZ returns the local zone. It reads TZ itself, because Go takes a POSIX rule such as JST-9,
@@ -21,13 +26,19 @@ func FromTZ() (*time.Location, error) {
 	tz := os.Getenv("TZ")
 	var zone *time.Location
 	var err error
-	switch name := strings.TrimPrefix(tz, ":"); {
-	case name == "" || name == systemFile: // a system without that file is in UTC
+	switch name := nameInTZ(); {
+	case isSystemZone(name):
 		return time.Local, nil
+	case len(name) > maxTextBytes:
+		return time.Local, fmt.Errorf("TZ is longer than %s; write %s", limit.Size(maxTextBytes), cure)
 	case strings.EqualFold(name, "UTC"):
 		zone = time.UTC
+	case name == "Local": // Go's own word
 	case name[0] == '/':
-		data, _ := os.ReadFile(name)
+		data, err := readFile(name)
+		if limit.Exceeded(err) {
+			return time.Local, fmt.Errorf("cannot use TZ=%q: %w", limit.Shorten(tz), err)
+		}
 		zone, _ = time.LoadLocationFromTZData(name, data)
 	default:
 		zone, err = time.LoadLocation(name)
@@ -35,23 +46,40 @@ func FromTZ() (*time.Location, error) {
 			zone = posixZone(name)
 		}
 	}
-	if zone == nil || zone == time.Local {
+	if zone == nil {
 		return time.Local, fmt.Errorf("TZ=%q is no time zone, so the local time is not known; "+
-			"write %s", tz, cure)
+			"write %s", limit.Shorten(tz), cure)
 	}
 	return zone, nil
 }
 
+// ProtectLocal sets [time.Local] if TZ leads out of the zone database. Go would read that file at
+// the first use of a local time, and wait for it forever. Call it before any goroutine is started.
+func ProtectLocal() {
+	name := nameInTZ()
+	isPath := strings.HasPrefix(name, "/") || strings.Contains(name, "..")
+	if isPath && !isSystemZone(name) {
+		time.Local = time.UTC // which FromTZ returns with an error
+		time.Local, _ = FromTZ()
+	}
+}
+
+func nameInTZ() string { return strings.TrimPrefix(os.Getenv("TZ"), ":") }
+
+// isSystemZone also holds on a system without that file, which is in UTC.
+func isSystemZone(name string) bool { return name == "" || name == systemFile }
+
 // Local returns the zone of [FromTZ] as a text for [Load]: an IANA name, or else a POSIX rule.
 func Local() (string, error) {
+	if isSystemZone(nameInTZ()) {
+		return system()
+	}
 	zone, err := FromTZ()
 	if err != nil {
 		return "", err
 	}
 	name := zone.String()
 	switch {
-	case zone == time.Local:
-		return system()
 	case name == "localtime": // Debian's database has this link to the system's file
 		return textOfLink(database + name)
 	case name[0] == '/':
@@ -74,7 +102,7 @@ func Load(text string) (*time.Location, error) {
 		return zone, nil
 	}
 	return nil, fmt.Errorf("the time zone %q is not known on this host; update its tzdata, "+
-		"or set the job's TZ to %s", text, cure)
+		"or set the job's TZ to %s", limit.Shorten(text), cure)
 }
 
 func isLoadable(text string) bool {

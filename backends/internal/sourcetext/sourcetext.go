@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/user"
@@ -17,16 +16,14 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"runlock/internal/limit"
 	"runlock/internal/lockpath"
 	"runlock/internal/proc"
 )
 
-// ErrTooLong is for a file that has more than its reader allows.
-var ErrTooLong = errors.New("it is too long; check the path")
-
-// ExpandVariable returns the value of the variable for env:VARIABLE, and any other source as it is.
+// expandVariable returns the value of the variable for env:VARIABLE, and any other source as it is.
 // The flag is for errors.
-func ExpandVariable(flag, source string) (string, error) {
+func expandVariable(flag, source string) (string, error) {
 	variable, ok := strings.CutPrefix(source, "env:")
 	if !ok {
 		return source, nil
@@ -38,7 +35,7 @@ func ExpandVariable(flag, source string) (string, error) {
 	value := strings.TrimSpace(os.Getenv(variable))
 	if value == "" {
 		return "", fmt.Errorf("variable %s is unset or empty; "+
-			"set it to the source for %s (cron and sudo do not pass it on)", variable, flag)
+			"set it to the source for %s (cron and sudo do not pass it on)", limit.Shorten(variable), flag)
 	}
 	return value, nil
 }
@@ -78,22 +75,18 @@ func ExpandHome(path string) string {
 	return account.HomeDir + "/" + rest
 }
 
-// ReadFile returns the bytes of a file that is no longer than limit. It refuses one that anyone can write,
-// since anyone could then choose the server.
-func ReadFile(path string, limit int) ([]byte, error) {
-	f, err := os.Open(path)
+// ReadFile is [limit.ReadFile], but refuses a file that anyone can write, since anyone could then
+// choose the server.
+func ReadFile(path string, maxBytes int) ([]byte, error) {
+	data, err := limit.ReadFile(path, maxBytes)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = f.Close() }()
-	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() && info.Mode()&othersMayWrite != 0 {
+	info, err := os.Stat(path)
+	if err == nil && info.Mode().IsRegular() && info.Mode()&othersMayWrite != 0 {
 		return nil, errors.New("anyone can write it; chmod o-w it")
 	}
-	data, err := io.ReadAll(io.LimitReader(f, int64(limit+1)))
-	if len(data) > limit {
-		return nil, ErrTooLong
-	}
-	return data, err
+	return data, nil
 }
 
 // Decode follows a byte order mark, and drops it.
@@ -107,5 +100,5 @@ func FileError(what, path string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("%w; check its path and permissions", inner.Err)
 	}
-	return fmt.Errorf("cannot use %s %q: %w", what, path, err)
+	return fmt.Errorf("cannot use %s %q: %w", what, limit.Shorten(path), err)
 }

@@ -26,7 +26,7 @@ const connectionWords = `ssl|tls|cert|crypt|store|sock|pipe|host|port|user|pass|
 // These patterns are compiled where they are used, so that a local run does not pay for them.
 const (
 	aboutConnection = `(?i)` + connectionWords
-	plainName       = `^[\w.\[\]-]+$`
+	plainName       = `^[\w.\[\]-]{1,100}$`
 	// Some values are lists of NAME=VALUE, so after a separator other than "?" the name decides.
 	insideValue = `(?i)\?[^&]*=|[;, ][\w.-]*(` + connectionWords + `)[\w.-]*=`
 )

@@ -15,6 +15,7 @@ import (
 	"unicode"
 
 	"runlock/backends/internal/sourcetext"
+	"runlock/internal/limit"
 )
 
 // The limits on one file together with all that it includes.
@@ -81,7 +82,7 @@ func (r *reader) load(path string, depth int) (string, error) {
 		return "", fmt.Errorf("includes go over %d levels or %d files; look for a loop", MaxDepth, MaxFiles)
 	}
 	data, err := sourcetext.ReadFile(path, MaxBytes-r.bytes)
-	if errors.Is(err, sourcetext.ErrTooLong) {
+	if errors.Is(err, limit.ErrTooLong) {
 		return "", fmt.Errorf("it takes the options past %d MiB; check the path", MaxBytes>>20)
 	}
 	if err != nil {

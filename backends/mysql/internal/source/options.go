@@ -9,6 +9,7 @@ import (
 	"runlock/backends/internal/sourcetext"
 	"runlock/backends/mysql/internal/optionfile"
 	"runlock/internal/duration"
+	"runlock/internal/limit"
 )
 
 // ownGroup is read by runlock alone, so a key there that it does not know is a mistake.
@@ -72,10 +73,12 @@ func (s *fileSettings) apply(path string, o optionfile.Option) error {
 	case isKey && choosesOrVerifies(name) && !isCleared:
 		return fmt.Errorf("option file %q sets %s, "+
 			"which chooses or verifies the server in a way that runlock cannot follow; "+
-			"give runlock a file with host, port or socket, and ssl-mode and ssl-ca, in its place", path, name)
+			"give runlock a file with host, port or socket, and ssl-mode and ssl-ca, in its place",
+			path, limit.Shorten(name))
 	case isKey && mayBeForOthers:
 	case isKey && o.HasValue:
-		return fmt.Errorf("option file %q has the unknown key %q in [runlock]; correct it", path, o.Name)
+		return fmt.Errorf("option file %q has the unknown key %q in [runlock]; correct it",
+			path, limit.Shorten(o.Name))
 	default: // such as "host: db", or a password by itself
 		return fmt.Errorf("option file %q has a line in [%s] that is no setting; write NAME = VALUE", path, o.Group)
 	}

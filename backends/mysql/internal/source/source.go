@@ -32,15 +32,23 @@ type Source struct {
 
 // Parse reads the value of --mysql.
 func Parse(source string) (Source, error) {
-	source, err := sourcetext.ExpandVariable("--mysql", source)
+	parsed, err := sourcetext.Parse("--mysql", source, parseText)
 	if err != nil {
 		return Source{}, err
 	}
+	if err := sourcetext.CheckLengths(parsed.Server.Addr, parsed.Server.User, parsed.StateDB); err != nil {
+		return Source{}, fmt.Errorf("cannot use the --mysql source: %w", err)
+	}
+	return parsed, nil
+}
+
+func parseText(source string) (Source, error) {
 	if err := sourcetext.RefuseWrappedURL(source); err != nil {
 		return Source{}, fmt.Errorf("cannot read the --mysql source: %w", err)
 	}
 	var s settings
 	var ignored []string
+	var err error
 	switch {
 	case sourcetext.IsPath(source):
 		s, err = fromOptionFile(source)

@@ -93,7 +93,7 @@ func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 		"jdbc:mysql://db?trustCertificateKeyStorePassword=PW": `"trustCertificateKeyStorePassword"`,
 		"mysql://u:PW@db?ssl-mode=":                           "empty",
 		"mysql://u:PW@db?ssl-mode=maybe":                      "ssl-mode is unknown",
-		"mysql://u:PW@db?ssl-ca=/absent":                      "cannot read ssl-ca",
+		"mysql://u:PW@db?ssl-ca=/absent":                      "cannot use ssl-ca",
 		"mysql://u:PW@db?ssl-ca=/dev/null":                    "no certificate",
 		"mysql://u:PW@db?ssl-cert=/absent":                    "ssl-cert",
 		"postgres://u:PW@db":                                  "unknown scheme",

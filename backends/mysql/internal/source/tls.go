@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
+
+	"runlock/backends/internal/sourcetext"
+	"runlock/internal/limit"
 )
 
 // The values of ssl-mode.
@@ -77,23 +80,26 @@ func (t tlsSettings) authorities() (*x509.CertPool, error) {
 	if !t.hasAuthorities() {
 		return nil, nil
 	}
-	var text []byte
+	pool := x509.NewCertPool()
 	if t.ca != "" {
-		var err error
-		text, err = os.ReadFile(t.ca)
+		text, err := readPEM("ssl-ca", t.ca)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read ssl-ca: %w; check its path and permissions", err)
+			return nil, err
 		}
+		pool.AppendCertsFromPEM(text)
 	}
 	entries, _ := os.ReadDir(t.caDir)
 	for _, entry := range entries {
-		more, _ := os.ReadFile(t.caDir + "/" + entry.Name())
-		text = append(text, '\n')
-		text = append(text, more...)
+		// Such a directory may also have subdirectories, and keys that only root can read.
+		text, err := readPEM("the ssl-capath entry", t.caDir+"/"+entry.Name())
+		if limit.Exceeded(err) {
+			return nil, err
+		}
+		pool.AppendCertsFromPEM(text)
 	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("there is no certificate in %q; give the CA's in PEM form", cmp.Or(t.ca, t.caDir))
+	if pool.Equal(x509.NewCertPool()) {
+		return nil, fmt.Errorf("there is no certificate in %q; give the CA's in PEM form",
+			limit.Shorten(cmp.Or(t.ca, t.caDir)))
 	}
 	return pool, nil
 }
@@ -102,12 +108,39 @@ func (t tlsSettings) clientCertificates() ([]tls.Certificate, error) {
 	if t.cert == "" && t.key == "" {
 		return nil, nil
 	}
-	// One file may hold both.
-	pair, err := tls.LoadX509KeyPair(cmp.Or(t.cert, t.key), cmp.Or(t.key, t.cert))
+	var cert, key []byte
+	var err error
+	if t.cert != "" {
+		cert, err = readPEM("ssl-cert", t.cert)
+	}
+	if t.key != "" && err == nil {
+		key, err = readPEM("ssl-key", t.key)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot load ssl-cert and ssl-key: %w; give a matching pair in PEM form", err)
+		return nil, err
+	}
+	// One file may hold both.
+	if t.cert == "" {
+		cert = key
+	}
+	if t.key == "" {
+		key = cert
+	}
+	pair, err := tls.X509KeyPair(cert, key)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load ssl-cert and ssl-key: %s; give a matching pair in PEM form",
+			limit.Shorten(err.Error()))
 	}
 	return []tls.Certificate{pair}, nil
+}
+
+// readPEM takes the name of the setting for its error.
+func readPEM(setting, path string) ([]byte, error) {
+	data, err := limit.ReadFile(path, sourcetext.MaxFileBytes)
+	if err != nil {
+		return nil, sourcetext.FileError(setting, path, err)
+	}
+	return data, nil
 }
 
 // verifyChain checks who signed the server's certificate, and not whose it is.
@@ -126,9 +159,9 @@ func verifyChain(state tls.ConnectionState, roots *x509.CertPool) error {
 // pinPublicKey has a password that goes without TLS be encrypted to this key, and not to one that
 // the server presents.
 func pinPublicKey(cfg *mysql.Config, path string) error {
-	data, err := os.ReadFile(path)
+	data, err := readPEM("server-public-key-path", path)
 	if err != nil {
-		return fmt.Errorf("cannot read server-public-key-path: %w; check its path and permissions", err)
+		return err
 	}
 	if block, _ := pem.Decode(data); block != nil {
 		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes)

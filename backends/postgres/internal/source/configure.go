@@ -12,6 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"runlock/backends/internal/sourcetext"
+	"runlock/internal/limit"
 	"runlock/internal/proc"
 )
 
@@ -40,10 +42,11 @@ func (s *settings) configure() (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
+	files := newDriverFiles()
 	var servers []string
 	for _, a := range addresses {
 		params["host"], params["port"] = a.host, a.port
-		config, err := s.driverConfig(params)
+		config, err := s.driverConfig(params, files)
 		if err != nil {
 			return Source{}, err
 		}
@@ -69,7 +72,7 @@ func checkNames(source Source) error {
 	case len(source.Schema) > maxNameBytes, strings.HasPrefix(source.Schema, "pg_"): // pg_temp is each session's own
 		return fmt.Errorf("its schema is a system's, or has over %d bytes; name another", maxNameBytes)
 	}
-	return nil
+	return sourcetext.CheckLengths(source.User, source.Database)
 }
 
 // driverParams returns all but the address.
@@ -110,16 +113,14 @@ func (s *settings) tlsMode() (string, error) {
 	return mode, nil
 }
 
-func (s *settings) driverConfig(params map[string]string) (*pgconn.Config, error) {
-	quote := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
-	var text strings.Builder
-	for name, value := range params {
-		fmt.Fprintf(&text, "%s='%s' ", name, quote.Replace(value))
+func (s *settings) driverConfig(params map[string]string, files *driverFiles) (*pgconn.Config, error) {
+	if err := files.check(params); err != nil {
+		return nil, err
 	}
-	config, err := parseWithoutVariables(text.String())
+	config, err := files.parse(params)
 	if err != nil { // only the inner error is free of the text
 		cause := cmp.Or(errors.Unwrap(err), errors.New("a value is unknown"))
-		return nil, fmt.Errorf("%w; check its parameters for TLS and for logging in", cause)
+		return nil, fmt.Errorf("%s; check its parameters for TLS and for logging in", limit.Shorten(cause.Error()))
 	}
 	if !s.namesHost() {
 		config.Password = ""
@@ -136,7 +137,12 @@ var environment sync.Mutex
 
 // parseWithoutVariables hides the variables with which the driver would fill in what a source leaves out, since
 // cron and a login must reach the same place. Those for the password and for TLS stay. The job gets them all.
-func parseWithoutVariables(text string) (*pgconn.Config, error) {
+func parseWithoutVariables(params map[string]string) (*pgconn.Config, error) {
+	quote := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+	var text strings.Builder
+	for name, value := range params {
+		fmt.Fprintf(&text, "%s='%s' ", name, quote.Replace(value))
+	}
 	environment.Lock()
 	defer environment.Unlock()
 	for _, variable := range os.Environ() {
@@ -147,5 +153,5 @@ func parseWithoutVariables(text string) (*pgconn.Config, error) {
 			defer func() { _ = os.Setenv(name, value) }()
 		}
 	}
-	return pgconn.ParseConfig(text)
+	return pgconn.ParseConfig(text.String())
 }

@@ -3,15 +3,19 @@ package source
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"runlock/backends/internal/sourcetext"
 )
 
 const (
 	defaultPort = "5432"
+	maxHosts    = 32
 	// localSocket is the directory in which the packages of Debian and Red Hat have the server's socket.
 	localSocket = "/var/run/postgresql"
 )
@@ -33,6 +37,12 @@ func (s *settings) addresses() ([]address, error) {
 		return nil, err
 	}
 	hosts := strings.Split(list, ",")
+	if len(hosts) > maxHosts {
+		return nil, fmt.Errorf("it lists more than %d hosts; list only those that can be the primary", maxHosts)
+	}
+	if err := sourcetext.CheckLengths(hosts...); err != nil {
+		return nil, err
+	}
 	if len(ports) != 1 && len(ports) != len(hosts) {
 		return nil, errors.New("its lists of hosts and of ports differ in length; give one port, or one for each host")
 	}

@@ -14,8 +14,6 @@ import (
 	"runlock/backends/internal/sourcetext"
 )
 
-const maxFileBytes = 1 << 16
-
 // A Source says which servers, database and schema to use, and how to log in.
 type Source struct {
 	// Hosts has a configuration for each, in the order of the list.
@@ -29,11 +27,12 @@ type Source struct {
 
 // Parse reads the value of --postgres.
 func Parse(source string) (Source, error) {
-	text, err := sourcetext.ExpandVariable("--postgres", source)
-	if err != nil {
-		return Source{}, err
-	}
+	return sourcetext.Parse("--postgres", source, parseFileOrText)
+}
+
+func parseFileOrText(text string) (Source, error) {
 	if sourcetext.IsPath(text) {
+		var err error
 		text, err = readFile(sourcetext.ExpandHome(text))
 		if err != nil {
 			return Source{}, err
@@ -64,7 +63,7 @@ func parseText(text string) (Source, error) {
 // readFile leaves out the lines that begin with #.
 func readFile(path string) (string, error) {
 	var text string
-	data, err := sourcetext.ReadFile(path, maxFileBytes)
+	data, err := sourcetext.ReadFile(path, sourcetext.MaxBytes)
 	if err == nil {
 		text, err = sourcetext.Decode(data)
 	}
