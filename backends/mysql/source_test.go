@@ -57,6 +57,13 @@ func TestEverySourceFormReachesTheSameLock(t *testing.T) {
 	}
 }
 
+func TestRawCharactersInAPassword(t *testing.T) {
+	c := onSharedServer(t)
+	const password = "a^b|{c}[d]<e> \"f\\`ä@:;&=,'"
+	c.Exec(t, "ALTER USER "+c.User+" IDENTIFIED BY ?", password)
+	c.via("mysql://"+c.User+":"+password+"@"+c.Addr).run("echo", "ran").Printed("ran\n")
+}
+
 // A certificate is one on disk.
 type certificate struct {
 	*x509.Certificate
@@ -113,6 +120,10 @@ func TestTLSModes(t *testing.T) {
 		fmt.Sprintf("%s:%s@tcp(%s)/?tls=true", c.User, bed.Password, c.Addr):    "unknown authority",
 		byName + "?ssl-mode=VERIFY_CA&ssl-ca=" + ca.certFile:                    "",
 		c.URL() + "?ssl-ca=" + otherCA.certFile:                                 "unknown authority",
+		byName + "?ca=" + ca.certFile:                                           "",
+		c.URL() + "?ca=" + otherCA.certFile:                                     "unknown authority",
+		c.URL() + "?ssl-mode=REQUIRED&ca=" + otherCA.certFile:                   "unknown authority",
+		byName + "?ssl-mode=VERIFY_IDENTITY&ca=" + ca.certFile:                  "localhost",
 		c.URL() + "?ssl-mode=VERIFY_IDENTITY&ssl-ca=" + ca.certFile:             "",
 		byName + "?ssl-mode=VERIFY_IDENTITY&ssl-ca=" + ca.certFile:              "localhost",
 		optionFile("ssl-verify-server-cert\nssl_ca=" + ca.certFile):             "",

@@ -1,5 +1,5 @@
-// Package urlparam decides what to do with the parameters of a database URL that a backend does not
-// know.
+// Package urlparam reads the account of a database URL, and decides what to do with the parameters
+// that a backend does not know.
 //
 // Users paste their application's URL, and no list of the parameters of all drivers can be
 // complete. So an unknown parameter is ignored, unless that could reach another server, log in to
@@ -63,6 +63,9 @@ func Ignore(unknown url.Values, rawQuery string) ([]string, error) {
 		shown := PrintableName(name, unknown.Get(name))
 		if regexp.MustCompile(aboutConnection).MatchString(name) {
 			return nil, fmt.Errorf("the unknown parameter %q may be about TLS, the address or the account", shown)
+		}
+		if AsksForCheck(name) {
+			return nil, fmt.Errorf("the unknown parameter %q may ask for a check of the server", shown)
 		}
 		ignored = append(ignored, shown)
 	}

@@ -55,3 +55,25 @@ func TestNamesAboutTheConnectionAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesThatAskForACheckAreRefused(t *testing.T) {
+	for name := range strings.FieldsSeq(`verify verifyPeer verify_identity reject_unauthorized rejectUnauthorized
+		trust trusted fingerprint serverThumbprint ca ca_file CAFile caPath ca-bundle rootCA rootca root root_pem
+		server_ca secure insecure requireSecureTransport validate validateServer checkServerIdentity
+		peer_name servername sni crl crlfile ocsp pin pin-sha256 pinnedKey serverPublicKey allowSelfSigned`) {
+		if _, err := ignoreAll(t, name+"=1"); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: got %v, want an error", name, err)
+		}
+	}
+}
+
+func TestLookalikesOfChecksAreIgnored(t *testing.T) {
+	for name := range strings.FieldsSeq(`cache cachePrepStmts application local localInfile locale scale cast
+		typeCast capacity allowLoadLocalInfile validationQuery poolValidMinDelay validate_connection checkDuplicate
+		health_check verify_timeout secure_auth insecureAuth PersistSecurityInfo get_server_public_key
+		pinGlobalTxToPhysicalConnection ping pool_pre_ping mapping useLocalSessionState foreign_key_checks`) {
+		if _, err := ignoreAll(t, name+"=1"); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

@@ -25,10 +25,14 @@ func fromDSN(source string) (*mysql.Config, error) {
 	if err := urlparam.CheckSeparators(source[strings.LastIndex(source, "/")+1:]); err != nil {
 		return nil, fmt.Errorf("cannot read the --mysql DSN: %w", err)
 	}
+	if err := urlparam.CheckLoneUser(dsn.User); err != nil && dsn.Passwd == "" {
+		return nil, fmt.Errorf("cannot use the --mysql DSN: %w", err)
+	}
 	for name := range dsn.Params {
 		// The driver sends each parameter that it does not know as SET, and SET password would
-		// change it.
-		if !isWord(name, "_.") || strings.EqualFold(name, "password") {
+		// change it. The server would refuse one about TLS, but only after an unverified login.
+		isAboutTLS := strings.HasPrefix(urlparam.Key(name), "ssl") || urlparam.AsksForCheck(name)
+		if !isWord(name, "_.") || strings.EqualFold(name, "password") || isAboutTLS {
 			return nil, errors.New("the --mysql DSN has a parameter that go-sql-driver does not take; " +
 				"remove it, or use a mysql:// URL for ssl-mode and its kin")
 		}

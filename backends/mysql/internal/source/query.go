@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"runlock/backends/internal/urlparam"
+	"runlock/internal/limit"
 )
 
 // harmless are the parameters of frameworks that say nothing about which server is reached, or how
@@ -48,15 +49,23 @@ func (s *settings) readQuery(rawQuery string, isMariaDBJDBC bool) (ignored []str
 		case field == nil && !isModeParameter(key):
 			unknown.Set(name, value)
 		case value == "":
-			err = fmt.Errorf("parameter %q of the --mysql URL is empty; give it a value or remove it", name)
+			err = fmt.Errorf("parameter %q of the --mysql URL is empty; give it a value or remove it", limit.Shorten(name))
 		case field != nil:
 			*field = value
 		case !modes.add(key, urlparam.Key(value)):
-			err = fmt.Errorf("the value of %s is unknown in the --mysql URL; use ssl-mode with %s", name, modeList)
+			err = fmt.Errorf("the value of %s is unknown in the --mysql URL; use ssl-mode with %s",
+				limit.Shorten(name), modeList)
 		}
 		if err != nil {
 			return nil, err
 		}
+	}
+	if s.verifyingCA != "" {
+		if s.tls.ca != "" && s.tls.ca != s.verifyingCA {
+			return nil, errors.New("the --mysql URL names two CAs; drop one")
+		}
+		s.tls.ca = s.verifyingCA
+		modes.modes = append(modes.modes, modeVerifyCA)
 	}
 	s.tls.mode = modes.strictest()
 	// To Prisma, sslcert is the CA's. To Rails it is the client's, and then comes with a key.
@@ -79,6 +88,8 @@ func (s *settings) textParameter(key string) *string {
 		return &s.socket
 	case "sslca", "sslrootcert", "serversslcert":
 		return &s.tls.ca
+	case "ca":
+		return &s.verifyingCA
 	case "sslcapath":
 		return &s.tls.caDir
 	case "sslcert":

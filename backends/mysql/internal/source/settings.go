@@ -23,6 +23,8 @@ type settings struct {
 	cleartext  bool
 	tls        tlsSettings
 	publicKey  string // the path of the server's RSA key
+	// verifyingCA is a URL's parameter ca. Unlike ssl-ca, it counts beside a weaker ssl-mode too.
+	verifyingCA string
 
 	stateDB          string
 	misplacedStateDB bool

@@ -32,6 +32,10 @@ func TestSourcesMeanThis(t *testing.T) {
 	local := map[bool]string{true: "unix /s", false: "tcp localhost:3306"}[hasLocalSocket]
 	for text, want := range map[string]string{
 		"mysql://u:p%40w@db/app":                "u p@w tcp db:3306",
+		"mysql://u:a^b[c] d@db":                 "u a^b[c] d tcp db:3306",
+		"mysql://u:a^b@%2Fs/db":                 "u a^b unix /s",
+		"mysql://a%3Ab:p@db":                    "a:b p tcp db:3306",
+		"mysql://db?user=a:b":                   "a:b fromenv tcp db:3306",
 		"mysql://u:p@w@db":                      "u p@w tcp db:3306",
 		"mysql://u@[::1]:3307":                  "u fromenv tcp [::1]:3307",
 		"mariadb://u:@localhost?socket=/s@1":    "u  unix /s@1",
@@ -74,6 +78,15 @@ func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 		"mysql://u:PW%zz@db":                                  "percent-encode",
 		"mysql://u:PW":                                        "percent-encode",
 		"mysql://u:PW@tcp(db)/app":                            "cannot read the --mysql URL",
+		"mysql://u%3APW@db":                                   "encoded",
+		"mysql://u%253aPW@db":                                 "encoded",
+		"u%3APW@tcp(db)/":                                     "encoded",
+		"mysql://u%3APW%40db":                                 "percent-encode",
+		"mysql://u:PW@db?ca=":                                 "empty",
+		"mysql://u:PW@db?ca=/a&ssl-ca=/b":                     "two CAs",
+		"mysql://u:PW@db?verify=true":                         "check of the server",
+		"u:PW@tcp(db)/?ca=file":                               "mysql:// URL",
+		"u:PW@tcp(db)/?sslmode=require":                       "mysql:// URL",
 		"mysql://u:PW@":                                       "names no server",
 		"mysql://u:PW@db:70000":                               "port",
 		"mysql://u:PW@db?socket=/s":                           "both a host and a socket",
@@ -247,6 +260,7 @@ func TestLookalikesOfMisplacedParametersAreAccepted(t *testing.T) {
 		"mysql://h?user=u&password=a?b&useServerPrepStmts=true&GuidFormat=None",
 		"mysql://h?user=u&password=a%3Fssl=",
 		"mysql://h?sessionVariables=sql_mode=ANSI,wait_timeout=60&init_command=SET sql_mode=ANSI",
+		"u@tcp(h)/db?foreign_key_checks=0&unique_checks=0&query_cache_type=0",
 		"u:a?tls=b@tcp(h)/db?charset=utf8mb4,utf8&tls=true",
 	} {
 		if _, err := Parse(text); err != nil {

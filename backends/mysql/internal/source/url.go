@@ -45,9 +45,13 @@ func fromURL(source string) (s settings, ignored []string, err error) {
 	if err != nil {
 		return s, nil, err
 	}
+	accountUser := s.user
 	ignored, err = s.readQuery(rawQuery, isJDBC && server == "mariadb")
 	if err != nil {
 		return s, nil, err
+	}
+	if err := urlparam.CheckLoneUser(accountUser); err != nil && s.password == nil {
+		return s, nil, fmt.Errorf("cannot use the --mysql URL: %w", err)
 	}
 	s.useSocket = s.socket != ""
 	switch {
@@ -77,7 +81,12 @@ func (s *settings) readAuthority(rest string) (rawQuery string, err error) {
 		return "", errors.New("the --mysql URL seems to list several servers, and each has its own locks; " +
 			"name one, or a proxy before them, and percent-encode / and ? in the password")
 	}
-	u, err := url.Parse("mysql://" + rest)
+	accountText := strings.TrimSuffix(authority[:len(authority)-len(address)], "@")
+	account, ok := urlparam.ParseAccount(accountText)
+	if !ok || strings.Contains(accountText, "\n") {
+		return "", errBadURL
+	}
+	u, err := url.Parse("mysql://" + address + rest[len(authority):])
 	// A raw "/" ends the authority early, and the first part of the password passes for the host.
 	if err != nil || strings.Contains(u.Path, "@") || strings.ContainsAny(u.Host, "()=") {
 		return "", errBadURL
@@ -85,10 +94,10 @@ func (s *settings) readAuthority(rest string) (rawQuery string, err error) {
 	if err := urlparam.CheckSeparators(rest[len(authority):]); err != nil {
 		return "", fmt.Errorf("cannot read the --mysql URL: %w", err)
 	}
-	s.user = u.User.Username()
+	s.user = account.User
 	s.host, s.port = u.Hostname(), u.Port()
-	if password, ok := u.User.Password(); ok {
-		s.password = &password
+	if account.HasPassword {
+		s.password = &account.Password
 	}
 	return u.RawQuery, nil
 }

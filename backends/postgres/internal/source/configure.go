@@ -79,6 +79,12 @@ func checkNames(source Source) error {
 func (s *settings) driverParams(source Source) (map[string]string, error) {
 	params := maps.Clone(s.driver)
 	params["user"], params["dbname"], params["password"] = source.User, source.Database, s.password
+	if s.verifyingCA != "" {
+		if other := params["sslrootcert"]; other != "" && other != s.verifyingCA {
+			return nil, errors.New("it has two CAs; drop one")
+		}
+		params["sslrootcert"] = s.verifyingCA
+	}
 	// To Prisma, sslcert is the CA's. To libpq it is the client's, and then comes with a key.
 	if params["sslcert"] != "" && params["sslkey"] == "" && os.Getenv("PGSSLKEY") == "" {
 		params["sslrootcert"] = cmp.Or(params["sslrootcert"], params["sslcert"])
@@ -109,6 +115,9 @@ func (s *settings) tlsMode() (string, error) {
 	}
 	if s.verifies && mode != "disable" {
 		return "verify-full", nil
+	}
+	if s.verifyingCA != "" && cmp.Or(mode, os.Getenv("PGSSLMODE")) != "verify-full" {
+		return "verify-ca", nil
 	}
 	return mode, nil
 }

@@ -35,7 +35,8 @@ type settings struct {
 	hosts                            []string // those that parameters name
 	ports                            string
 	sslMode, ssl                     string
-	verifies, trustsAnyone           bool // by a framework's own parameter
+	verifies, trustsAnyone           bool   // by a framework's own parameter
+	verifyingCA                      string // the parameter ca. Unlike sslrootcert, it counts beside a weaker sslmode too
 	driver                           map[string]string
 	routing                          []string // the options by which a provider's proxy finds the server
 
@@ -64,6 +65,11 @@ func (s *settings) apply(name, value string) error {
 		return setOnce(&s.ports, value, "ports")
 	case "sslmode":
 		return setOnce(&s.sslMode, strings.ToLower(value), "values of sslmode")
+	case "ca":
+		if value == "" {
+			return errors.New("its parameter ca is empty; give it the CA's file, or remove it")
+		}
+		return setOnce(&s.verifyingCA, value, "CAs")
 	case "schema":
 		return setOnce(&s.schema, value, "schemas")
 	case "searchpath", "schemasearchpath", "currentschema":

@@ -92,6 +92,7 @@ func TestSourcesAsPeoplePasteThem(t *testing.T) {
 		`host = db dbname=app user=u password='it\'s x://y'`:          "u:it's x://y@db:5432 app.public prefer",
 		`host=db dbname=app user=u options='-c search_path="My\\ S"'`: "u:@db:5432 app.My S prefer",
 		"POSTGRES://u:a@b+c@db/app?SSLMode=Disable":                   "u:a@b+c@db:5432 app.public plain",
+		"postgres://a%3Ab:@db/app":                                    "a:b:@db:5432 app.public prefer",
 		"postgres://u@db/app?password=a+b":                            "u:a+b@db:5432 app.public prefer",
 		url + "?options=-c+work_mem%3D1+--search_path%3Dshop&tea=2":   at + "app.shop prefer tea work_mem",
 	} {
@@ -110,6 +111,12 @@ func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"postgres://u:s3cret@db":                          "names no database",
 		"host=db user=u password=s3cret":                  "names no database",
+		"postgres://u%3As3cret@db/app":                    "encoded",
+		"postgres://u%253as3cret@db/app":                  "encoded",
+		"postgres://u%3As3cret%40db/app":                  "a host or a port",
+		url + "?ca=":                                      "ca is empty",
+		url + "?ca=a&sslrootcert=b":                       "two CAs",
+		url + "?rejectUnauthorized=true":                  "check of the server",
 		"postgres://u:s3cret@/app":                        "names no host",
 		"mysql://u:s3cret@db/app?a=b":                     "unknown scheme",
 		"u:s3cret@db/app":                                 "no known form",

@@ -38,21 +38,25 @@ func readURL(s *settings, text string) error {
 	if parts == nil {
 		return errBadURL
 	}
-	account, hosts, pathAndQuery, database, query := parts[1], parts[2], parts[3], parts[4], parts[5]
+	accountText, hosts, pathAndQuery, database, query := parts[1], parts[2], parts[3], parts[4], parts[5]
 	if err := urlparam.CheckSeparators(pathAndQuery); err != nil {
 		return err
 	}
-	user, password, _ := strings.Cut(account, ":")
-	for _, part := range []struct {
-		encoded string
-		field   *string
-	}{{user, &s.user}, {password, &s.password}, {hosts, &s.urlHosts}, {database, &s.database}} {
-		var err error
-		if *part.field, err = url.PathUnescape(part.encoded); err != nil {
-			return errBadURL
-		}
+	account, ok := urlparam.ParseAccount(accountText)
+	hosts, hostsErr := url.PathUnescape(hosts)
+	database, databaseErr := url.PathUnescape(database)
+	if !ok || hostsErr != nil || databaseErr != nil {
+		return errBadURL
 	}
-	return readQuery(s, query)
+	s.user, s.password = account.User, account.Password
+	s.urlHosts, s.database = hosts, database
+	if err := readQuery(s, query); err != nil {
+		return err
+	}
+	if account.HasPassword || s.password != "" {
+		return nil
+	}
+	return urlparam.CheckLoneUser(account.User)
 }
 
 func readQuery(s *settings, query string) error {
