@@ -24,6 +24,7 @@ var subcommands = []string{
 // Main runs runlock with the given arguments and returns its exit status.
 // It does not return if the job died of HUP, INT or TERM: the program then dies of the same.
 func Main(args []string) int {
+	args = hidePasswords(args)
 	zone.ProtectLocal()
 	stderr := &console{}
 	var end ending

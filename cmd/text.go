@@ -43,11 +43,15 @@ func redact(word string) string {
 	if scheme := strings.Index(word, "://"); scheme >= 0 && scheme == strings.IndexByte(word, ':') {
 		start = scheme + len("://")
 	}
-	colon := start + strings.IndexByte(word[start:], ':')
-	if colon < start || colon > at {
+	if at < start {
 		return word
 	}
-	return word[:colon] + ":***" + word[at:]
+	account := strings.NewReplacer("%3A", ":", "%3a", ":").Replace(word[start:at])
+	user, _, hasPassword := strings.Cut(account, ":")
+	if !hasPassword {
+		return word
+	}
+	return word[:start] + user + ":***" + word[at:]
 }
 
 // formatDuration gives a duration in its two largest units.

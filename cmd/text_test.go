@@ -16,6 +16,17 @@ func TestSpans(t *testing.T) {
 	}
 }
 
+func TestRedact(t *testing.T) {
+	for word, want := range map[string]string{
+		"mysql://u:p@w@db": "mysql://u:***@db", "postgres://u%3Ap@db/x": "postgres://u:***@db/x",
+		"u:p@tcp(db)/": "u:***@tcp(db)/", "mysql://u@db:1": "mysql://u@db:1", "a@b://c": "a@b://c",
+	} {
+		if got := redact(word); got != want {
+			t.Errorf("%q is %q, want %q", word, got, want)
+		}
+	}
+}
+
 func TestRelativeTimes(t *testing.T) {
 	p := page{now: time.Now()}
 	for age, want := range map[time.Duration]string{
