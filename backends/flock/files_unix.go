@@ -126,11 +126,3 @@ func isGone(err error) bool {
 func lacksLocks(err error) bool {
 	return errors.Is(err, syscall.ENOLCK) || errors.Is(err, errors.ErrUnsupported)
 }
-
-// giveToOwnerOf is for a new note that root makes for a user's lock. That user's runs must be able
-// to read a pause, and to count skips.
-func giveToOwnerOf(beside string, note *os.File) {
-	if info, err := os.Lstat(beside); err == nil && os.Geteuid() == 0 && ownerOf(info) != 0 {
-		_ = note.Chown(ownerOf(info), int(info.Sys().(*syscall.Stat_t).Gid))
-	}
-}

@@ -63,6 +63,3 @@ func protectFromCleanup(*os.File, fs.FileInfo) {}
 
 // lacksLocks is false, since its message would name a cure that Windows does not have.
 func lacksLocks(error) bool { return false }
-
-// giveToOwnerOf has nothing to do: a new file inherits the directory's access list.
-func giveToOwnerOf(string, *os.File) {}

@@ -9,9 +9,12 @@ import (
 var errNotPlainFile = errors.New("it is not a regular file with a single name")
 
 // openOrCreate tries without O_CREAT first. In a sticky directory Linux refuses that on another
-// user's file, however writable.
-func openOrCreate(path string, flag int) (*os.File, fs.FileInfo, error) {
+// user's file, however writable. lockFile is the one that the file is beside, if any.
+func openOrCreate(path, lockFile string, flag int) (*os.File, fs.FileInfo, error) {
 	f, info, err := openNoLinks(path, os.O_RDWR|flag)
+	if errors.Is(err, fs.ErrNotExist) && createForUser(path, lockFile) {
+		f, info, err = openNoLinks(path, os.O_RDWR|flag)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return openNoLinks(path, os.O_RDWR|os.O_CREATE|flag)
 	}

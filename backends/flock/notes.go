@@ -89,7 +89,7 @@ func (b *backend) Amend(ctx context.Context, key backends.NoteKey, durable bool,
 		}
 		change = unlessEmpty(change, first)
 	}
-	return rewriteNote(ctx, path, cmp.Or(lockFile, b.dir), durable, change)
+	return rewriteNote(ctx, key.Kind, path, lockFile, durable, change)
 }
 
 type changeFunc = func(text []byte) ([]byte, error)
@@ -104,15 +104,14 @@ func unlessEmpty(change changeFunc, known []byte) changeFunc {
 	}
 }
 
-func rewriteNote(ctx context.Context, path, beside string, durable bool, change changeFunc) error {
-	f, info, err := openOrCreate(path, 0)
+func rewriteNote(
+	ctx context.Context, kind backends.NoteKind, path, lockFile string, durable bool, change changeFunc,
+) error {
+	f, info, err := openOrCreate(path, lockFile, 0)
 	if err != nil {
 		return cannotUseRecord(path, err)
 	}
 	defer func() { _ = f.Close() }()
-	if info.Size() == 0 {
-		giveToOwnerOf(beside, f)
-	}
 	waiting, cancel := contend.LeaveTimeToWrite(ctx)
 	defer cancel()
 	switch err := contend.Retry(waiting, func() error { return lockNote(f, true) }); {
@@ -132,6 +131,12 @@ func rewriteNote(ctx context.Context, path, beside string, durable bool, change 
 	// Padding is cheaper than truncating, and makes the change a single write.
 	text = append(text, bytes.Repeat([]byte("\n"), max(0, len(old)-len(text)))...)
 	_, err = f.WriteAt(text, 0)
+	// A run that cannot read a pause would start. The file is opened to others only when nothing is
+	// left of its old content, since a user may have renamed a private file to this name.
+	overwritten := err == nil && info.Size() <= int64(len(text))
+	if overwritten && kind == backends.PauseNote {
+		makeReadable(f)
+	}
 	if err == nil && durable {
 		err = syncWithDir(f)
 	}

@@ -71,7 +71,7 @@ func ensureLockFile(path string, run backends.RunID) error {
 	}
 	err := create(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = os.MkdirAll(dirOf(path), 0o777)
+		err = makeDirs(dirOf(path))
 		if err == nil {
 			err = create(path)
 		}
@@ -82,6 +82,11 @@ func ensureLockFile(path string, run backends.RunID) error {
 	return nil
 }
 
+func makeDirs(path string) error {
+	makeDirsForUser(path)
+	return os.MkdirAll(path, 0o777)
+}
+
 // dirOf does not clean the path, as filepath.Dir would.
 func dirOf(path string) string {
 	dir, _ := filepath.Split(path)
@@ -90,6 +95,9 @@ func dirOf(path string) string {
 
 // create never follows a symlink, and is content if another run was faster.
 func create(path string) error {
+	if createForUser(path, "") {
+		return nil
+	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return nil

@@ -93,10 +93,10 @@ func (b *backend) isFoundAnyway(path string) bool {
 
 // writePointer needs no lock, since all who write one file write the same.
 func writePointer(path, target string) error {
-	if err := os.MkdirAll(dirOf(path), 0o777); err != nil {
+	if err := makeDirs(dirOf(path)); err != nil {
 		return err
 	}
-	f, _, err := openOrCreate(path, 0)
+	f, _, err := openPointer(path, target)
 	if err != nil {
 		return err
 	}
@@ -109,6 +109,15 @@ func writePointer(path, target string) error {
 		return err
 	}
 	return syncWithDir(f)
+}
+
+// openPointer gives a new pointer to the directory's owner only if the target is that user's too.
+// Root would not follow it otherwise; see [scope].
+func openPointer(path, target string) (*os.File, fs.FileInfo, error) {
+	if isMissing(path) && !haveOneOwner(dirOf(path), target) {
+		return openNoLinks(path, os.O_RDWR|os.O_CREATE)
+	}
+	return openOrCreate(path, "", 0)
 }
 
 // readPointer does not touch the target.

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"runlock/backends"
@@ -167,7 +168,7 @@ func (o *ownRecord) isAt(path string) bool {
 }
 
 func (o *ownRecord) open(path string, on share) error {
-	f, info, err := openOrCreate(path, on.flags())
+	f, info, err := openOrCreate(path, strings.TrimSuffix(path, recordSuffix), on.flags())
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"runlock/backends"
 	"runlock/backends/internal/filename"
@@ -55,7 +56,7 @@ func (b *backend) Nominate(_ context.Context, claim backends.Claim) error {
 
 // writeReplaceOrder need not truncate the file, since all run IDs have one length.
 func writeReplaceOrder(path string, run backends.RunID) error {
-	f, _, err := openOrCreate(path, 0)
+	f, _, err := openOrCreate(path, strings.TrimSuffix(path, replaceOrderSuffix), 0)
 	if err != nil {
 		return err
 	}

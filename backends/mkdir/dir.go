@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"runlock/backends/internal/access"
 	"runlock/backends/internal/recordfile"
 )
 
@@ -23,6 +24,8 @@ const maxDepth = 8
 type dir struct {
 	fd   int
 	path string // for messages only
+	// readable has everyone able to read what is created in and below it, whatever the umask.
+	readable bool
 	quirks
 }
 
@@ -108,17 +111,37 @@ func (d dir) within(name string, use func(dir) error) error {
 	if err != nil {
 		return d.cannotOpen(name, err)
 	}
-	sub := dir{fd, d.pathOf(name), d.quirks}
+	sub := dir{fd, d.pathOf(name), d.readable, d.quirks}
 	defer sub.close()
 	return use(sub)
 }
 
 // withinNew is within, but makes the subdirectory if need be.
 func (d dir) withinNew(name string, use func(dir) error) error {
-	if err := d.mkdir(name); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := d.mkdirWithOwner(name); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return d.within(name, use)
+}
+
+// mkdirWithOwner has a directory that root gives away appear only when it is the user's. It would stay
+// root's for good if this run were killed before that, or if another run of root's filled it.
+func (d dir) mkdirWithOwner(name string) error {
+	if access.Receiver(d.fd) == access.Root {
+		return d.mkdir(name)
+	}
+	if _, err := d.stat(name); err == nil {
+		return fs.ErrExist
+	}
+	scratch := uniqueName(scratchPrefix)
+	if err := d.mkdir(scratch); err != nil {
+		return err
+	}
+	if err := d.rename(scratch, name); err != nil {
+		_ = d.rmdir(scratch)
+		return d.mkdir(name) // which tells whether another run was faster
+	}
+	return nil
 }
 
 // create makes a new file.
@@ -127,6 +150,10 @@ func (d dir) create(name string, content []byte, durable bool) error {
 	if err != nil {
 		return err
 	}
+	if d.readable {
+		access.MakeReadable(f)
+	}
+	access.Give(f, access.Receiver(d.fd))
 	_, err = f.Write(content)
 	if err == nil && durable {
 		err = f.Sync()
@@ -185,7 +212,7 @@ func (d dir) modTime(name string) (time.Time, error) {
 }
 
 func (d dir) mkdir(name string) error {
-	return d.do("mkdir", name, func() error { return unix.Mkdirat(d.fd, name, 0o777) })
+	return d.do("mkdir", name, func() error { return access.Mkdir(d.fd, name, d.readable) })
 }
 
 func (d dir) rmdir(name string) error {
@@ -203,6 +230,14 @@ func (d dir) rename(from, to string) error {
 // touch sets the times of the directory itself.
 func (d dir) touch() error {
 	return d.do("touch", ".", func() error { return unix.UtimesNanoAt(d.fd, ".", nil, 0) })
+}
+
+// makeReadable lets everyone list and enter the directory itself.
+func (d dir) makeReadable() {
+	if f, err := d.openFile(".", os.O_RDONLY); err == nil {
+		access.MakeReadable(f)
+		_ = f.Close()
+	}
 }
 
 func (d dir) sync() error {

@@ -37,6 +37,7 @@ func (b *backend) inNoteParent(key backends.NoteKey, toWrite bool, use func(dir,
 		return err
 	}
 	return b.inSharedDir(func(top dir) error {
+		top.readable = key.Kind == backends.PauseNote // a run that cannot read a pause would start
 		if key.Name == "" {
 			return use(top, recordfile.AllLocks+"."+string(key.Kind))
 		}
@@ -146,6 +147,9 @@ func (d dir) replaceNote(old version, durable bool, change func([]byte) ([]byte,
 	// In a crowd most writers have lost by now, and a look is far cheaper than a write.
 	if _, err := d.stat(pointerPrefix + old.id); err != nil {
 		return err
+	}
+	if d.readable {
+		d.makeReadable()
 	}
 	id := uniqueName("")
 	err = d.create(textPrefix+id, text, durable)
