@@ -15,7 +15,7 @@ func (b *backend) Erase(_ context.Context, claim backends.Claim) error {
 		return slot.erase(recordFile, stopFile, replaceOrderFile)
 	})
 	if err == nil && claim.Slot == 1 {
-		err = b.inNoteParent(backends.NoteKey{Name: claim.Name}, false, func(parent dir, _ string) error {
+		err = b.inNoteParent(backends.NoteKey{Name: claim.Name}, dir.within, func(parent dir, _ string) error {
 			return parent.eraseNotes()
 		})
 	}

@@ -45,6 +45,8 @@ func (b *backend) InspectAll(ctx context.Context) (seen []backends.LockStatus, e
 				// Only the record knows the name behind a hashed stem.
 				if s.Record != nil && filename.Stem(s.Record.Name) == stem {
 					s.Name = s.Record.Name
+				} else if !filename.IsPlain(stem) {
+					b.stems.Store(stem, true)
 				}
 				seen = append(seen, s)
 			}
@@ -52,6 +54,21 @@ func (b *backend) InspectAll(ctx context.Context) (seen []backends.LockStatus, e
 		return err
 	})
 	return seen, b.explain(err)
+}
+
+// listedDir is nameDir for a name that may come from InspectAll.
+func (b *backend) listedDir(name string) string {
+	if _, isStem := b.stems.Load(name); isStem {
+		return name + dirSuffix
+	}
+	return nameDir(name)
+}
+
+// makesLockKnown reports whether an entry is a note for which a name without a slot is listed. A lock
+// that was only ever skipped, while paused, has such a note.
+func makesLockKnown(entry string) bool {
+	kinds := []backends.NoteKind{backends.SkipsNote, backends.HistoryNote, backends.ScheduleNote}
+	return slices.Contains(kinds, backends.NoteKind(entry))
 }
 
 func isDir(parent dir, name string) bool {
@@ -83,8 +100,7 @@ func (b *backend) inspectSlots(
 				return err
 			}
 		}
-		// A lock that was only ever skipped, while paused, has a note but no slot.
-		if len(seen) == 0 && slices.Contains(entries, string(backends.SkipsNote)) {
+		if len(seen) == 0 && slices.ContainsFunc(entries, makesLockKnown) {
 			seen = []backends.LockStatus{{Key: backends.Key{Name: name, Slot: 1}, RecordErr: backends.ErrNoRecord}}
 		}
 		return err

@@ -44,6 +44,8 @@ type backend struct {
 	// erased has the [backends.Key] of each held lock that Erase has emptied. Release then removes the
 	// lock's directories too.
 	erased sync.Map
+	// stems has each hashed stem that InspectAll has given in place of a name, for want of a record.
+	stems sync.Map
 }
 
 // New returns the backend whose locks are in dir, which must exist.

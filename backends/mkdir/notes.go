@@ -32,21 +32,20 @@ const (
 )
 
 // inNoteParent calls use with the directory in which a note is, and the note's name there.
-func (b *backend) inNoteParent(key backends.NoteKey, toWrite bool, use func(dir, string) error) error {
+func (b *backend) inNoteParent(key backends.NoteKey, enter enterFunc, use func(dir, string) error) error {
 	if err := filename.RefusePath(key.Name); err != nil {
 		return err
 	}
-	return b.inSharedDir(func(top dir) error {
-		top.readable = key.Kind == backends.PauseNote // a run that cannot read a pause would start
-		if key.Name == "" {
-			return use(top, recordfile.AllLocks+"."+string(key.Kind))
-		}
-		enter := dir.within
-		if toWrite {
-			enter = dir.withinNew
-		}
-		return enter(top, nameDir(key.Name), func(parent dir) error { return use(parent, string(key.Kind)) })
-	})
+	return b.inSharedDir(func(top dir) error { return top.inNoteParent(key, nameDir(key.Name), enter, use) })
+}
+
+// inNoteParent is for the shared directory, in which entry is the directory of the key's name.
+func (d dir) inNoteParent(key backends.NoteKey, entry string, enter enterFunc, use func(dir, string) error) error {
+	d.readable = key.Kind == backends.PauseNote // a run that cannot read a pause would start
+	if key.Name == "" {
+		return use(d, recordfile.AllLocks+"."+string(key.Kind))
+	}
+	return enter(d, entry, func(parent dir) error { return use(parent, string(key.Kind)) })
 }
 
 // A version is a note as it was read.
@@ -86,22 +85,44 @@ func (d dir) readNote(brief bool) (v version, err error) {
 	return v, nil
 }
 
+// Notes fails if the shared directory or its mount does. A fault of one note is that note's Err.
 func (b *backend) Notes(_ context.Context, keys []backends.NoteKey, brief bool) ([]backends.Note, error) {
 	notes := make([]backends.Note, len(keys))
-	for i, key := range keys {
-		err := b.inNoteParent(key, false, func(parent dir, name string) error {
-			return parent.within(name, func(note dir) error {
-				v, err := note.readNote(brief)
-				notes[i].Text = v.text
+	err := b.inSharedDir(func(top dir) (err error) {
+		for i, key := range keys {
+			notes[i], err = b.note(top, key, brief)
+			if err != nil {
 				return err
-			})
-		})
-		notes[i].Exists = err == nil
-		if !isGone(err) {
-			notes[i].Err = b.explain(err)
+			}
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, b.explain(err)
 	}
 	return notes, nil
+}
+
+func (b *backend) note(top dir, key backends.NoteKey, brief bool) (backends.Note, error) {
+	if err := filename.RefusePath(key.Name); err != nil {
+		return backends.Note{}, err
+	}
+	var v version
+	err := top.inNoteParent(key, b.listedDir(key.Name), dir.within, func(parent dir, name string) error {
+		return parent.within(name, func(note dir) (err error) {
+			v, err = note.readNote(brief)
+			return err
+		})
+	})
+	switch {
+	case err == nil:
+		return backends.Note{Text: v.text, Exists: true}, nil
+	case isGone(err):
+		return backends.Note{}, nil
+	case isFaultOfEntry(err):
+		return backends.Note{Err: b.explain(err)}, nil
+	}
+	return backends.Note{}, err
 }
 
 func (b *backend) Amend(
@@ -111,7 +132,7 @@ func (b *backend) Amend(
 	waiting, cancel := contend.LeaveTimeToWrite(ctx)
 	defer cancel()
 	return b.explain(contend.Retry(waiting, func() error {
-		return retryIfGone(func() error { return b.inNoteParent(key, true, amend) })
+		return retryIfGone(func() error { return b.inNoteParent(key, dir.withinNew, amend) })
 	}))
 }
 
