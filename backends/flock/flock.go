@@ -138,8 +138,7 @@ func (b *backend) take(ctx context.Context, claim backends.Claim, wait lockFunc)
 		}
 		l.file, err = l.flock.Stat()
 		if err == nil && l.checkPath() == nil {
-			l.begin()
-			return l, nil
+			return l.begin(claim.Run)
 		}
 		_ = l.unlock()
 	}

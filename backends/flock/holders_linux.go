@@ -57,12 +57,7 @@ func (k *kernelLocks) holder(path string, file fs.FileInfo) (who backends.Unreco
 // holderByPID believes the PID in a lock file. Trying the lock would be certain, but could make a
 // run skip.
 func holderByPID(path string, file fs.FileInfo) (pid int, held bool) {
-	f, content := openOwnFile(path, os.O_RDONLY, file)
-	if f == nil {
-		return 0, false
-	}
-	_ = f.Close()
-	if p, ok := otherProgramIn(content, path, file); ok {
+	if p, ok := otherProgramIn(readPID(path, file), path, file); ok {
 		return p.PID, true
 	}
 	return 0, false

@@ -74,18 +74,23 @@ func (l *lock) unlock() error {
 	return l.flock.Unlock()
 }
 
-// begin does what follows the locking of the file.
-func (l *lock) begin() {
-	warnings := l.takePIDFile()
+// begin does what follows the locking of the file. It unlocks the file if that is a running
+// program's PID file.
+func (l *lock) begin(run backends.RunID) (backends.Lock, error) {
+	if err := l.takePIDFile(run); err != nil {
+		_ = l.unlock()
+		return nil, err
+	}
 	l.unmark = markHeld(l.path)
 	if l.file.IsDir() {
 		l.share = share{} // its lock is local to the host
 	}
-	l.backend.noteTaken(l, l.share.whyUnshared(l.path), warnings)
+	l.backend.noteTaken(l, l.share.whyUnshared(l.path))
+	return l, nil
 }
 
 // noteTaken also gives the lock its record.
-func (b *backend) noteTaken(l *lock, unshared error, warnings []backends.Warning) {
+func (b *backend) noteTaken(l *lock, unshared error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.records[l.key] == nil {
@@ -95,7 +100,7 @@ func (b *backend) noteTaken(l *lock, unshared error, warnings []backends.Warning
 	b.held[l.key] = l
 	b.share = l.share
 	b.unshared = unshared
-	b.warnings = warnings // what an inspection could not tell before no longer matters
+	b.warnings = nil // what an inspection could not tell before no longer matters
 }
 
 // noteReleased returns false if the key was locked again after l was taken.
@@ -109,25 +114,39 @@ func (b *backend) noteReleased(l *lock) (wasLatest bool) {
 	return true
 }
 
-// takePIDFile writes runlock's PID, unless the file has another program's. It warns of a running
-// program that takes no flock.
-func (l *lock) takePIDFile() []backends.Warning {
+// takePIDFile opens the file for runlock's PID, and removes one that a killed runlock has left.
+func (l *lock) takePIDFile(run backends.RunID) error {
 	l.pid = openPIDFile(l.path, l.file)
+	if l.isTakenAgainBy(run) { // its own job may have put a PID there
+		if l.pid != nil {
+			l.pid.write(l.share)
+		}
+		return nil
+	}
 	if l.pid == nil {
-		return nil
+		return refuseOtherProgram(readPID(l.path, l.file), l.path, l.file)
 	}
-	other, running := otherProgramIn(l.pid.previous, l.path, l.file)
-	l.pid.foreign = running || isUnrecordedPID(l.pid.previous, l.path)
+	if err := refuseOtherProgram(l.pid.previous, l.path, l.file); err != nil {
+		_ = l.pid.file.Close()
+		return err
+	}
+	l.pid.foreign = isUnrecordedPID(l.pid.previous, l.path)
 	if !l.pid.foreign {
-		l.pid.write(l.share)
+		l.pid.removePrevious()
 	}
-	if !running {
-		return nil
+	return nil
+}
+
+// isTakenAgainBy reports whether a run has had this lock before, and is still in its record.
+func (l *lock) isTakenAgainBy(run backends.RunID) bool {
+	l.backend.mu.Lock()
+	takenBefore := l.backend.records[l.key] != nil
+	l.backend.mu.Unlock()
+	if !takenBefore {
+		return false
 	}
-	text := fmt.Sprintf("%q had the PID of %q (pid %d), which is running but has not locked it, "+
-		"so the job runs beside it and the PID is overwritten; "+
-		"start that program through runlock too, or lock another file", l.path, other.Program, other.PID)
-	return []backends.Warning{{Text: text}}
+	last, _, _ := readRecord(l.path, l.share)
+	return last.Run == run
 }
 
 func (l *lock) Renew(ctx context.Context) error {

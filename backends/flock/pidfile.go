@@ -13,21 +13,24 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"runlock/internal/proc"
 )
 
 // maxPIDBytes is more than a PID and the white space around it take.
 const maxPIDBytes = 32
 
 // A pidFile is a lock file that holds runlock's PID. A nil one is a file that runlock leaves alone.
+//
+// A killed runlock leaves its PID, which in another container or on another host may be that of a
+// running program. Only the record tells the two apart. So a run first removes the previous PID, then
+// writes its record, and only then its PID: wherever it is killed, a PID of runlock's is the record's.
 type pidFile struct {
 	file     *os.File
 	text     []byte
 	previous []byte // what the file had before
-	// foreign is set if that is another program's PID. Only a run overwrites it, when it saves its
+	// foreign is set if that is another program's PID. Only a run removes it, when it saves its
 	// record, and --forget refuses.
 	foreign bool
+	emptied sync.Once
 	written sync.Once
 }
 
@@ -40,23 +43,22 @@ func openPIDFile(path string, locked fs.FileInfo) *pidFile {
 	return &pidFile{file: f, text: []byte(strconv.Itoa(os.Getpid()) + "\n"), previous: old}
 }
 
+// removePrevious empties the file, once.
+func (p *pidFile) removePrevious() {
+	p.emptied.Do(func() {
+		if len(p.previous) > 0 {
+			removePID(p.file, p.previous)
+		}
+	})
+}
+
 // write puts runlock's PID into the file, once. The lock does not depend on it, so a full disk is
 // no error.
 func (p *pidFile) write(on share) {
 	if !on.mandatory {
-		p.written.Do(func() { putPID(p.file, p.text, p.previous) })
+		p.removePrevious()
+		p.written.Do(func() { putPID(p.file, p.text) })
 	}
-}
-
-// otherProgramIn returns the live process that a lock file's content names, unless runlock wrote
-// that. A killed runlock leaves its PID, which may be of another container or host.
-func otherProgramIn(content []byte, path string, file fs.FileInfo) (p proc.Process, ok bool) {
-	p, ok = processNamedBy(content, file)
-	if !ok || p.PID == os.Getpid() {
-		return p, false
-	}
-	last, _, _ := readRecord(path, shareOf(path))
-	return p, last.PID != p.PID
 }
 
 // isUnrecordedPID reports whether a lock file has a PID although no run was recorded there. Its
@@ -77,12 +79,7 @@ type pidArea interface {
 	Truncate(size int64) error
 }
 
-// putPID does not truncate to nothing first, which would make ext4 flush the file when it is closed.
-func putPID(f pidArea, text, old []byte) {
-	if _, err := f.WriteAt(text, pidOffset); err == nil && len(old) > len(text) {
-		_ = f.Truncate(pidOffset + int64(len(text)))
-	}
-}
+func putPID(f pidArea, text []byte) { _, _ = f.WriteAt(text, pidOffset) }
 
 // removePID leaves anything else that the job has put there.
 func removePID(f pidArea, text []byte) {
@@ -133,6 +130,15 @@ func isOwnFile(path string, expected fs.FileInfo) bool {
 		return false
 	}
 	return f.Close() == nil
+}
+
+// readPID returns what [openOwnFile] finds in a file, which need not be writable.
+func readPID(path string, expected fs.FileInfo) []byte {
+	f, content := openOwnFile(path, os.O_RDONLY, expected)
+	if f != nil {
+		_ = f.Close()
+	}
+	return content
 }
 
 // readNumber returns the content of a file that is empty or holds just a number.

@@ -3,6 +3,7 @@ package flock_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -12,29 +13,96 @@ import (
 	"runlock/internal/test/bed"
 )
 
-func TestPIDOfALiveProcessGetsAWarning(t *testing.T) {
+func TestPIDFileOfARunningProgramIsRefusedAndUntouched(t *testing.T) {
 	t.Parallel()
 	daemon := bed.Launch(t, bed.Command("sleep", "600"))
-	path := bed.Dir(t) + "/job.pid"
-	run := func(args ...string) bed.Result {
-		bed.Write(t, path, fmt.Sprintf("%d\r\n", daemon.PID()))
-		return bed.Run(t, append([]string{"-n", path}, args...)...)
+	dir := bed.Dir(t)
+	content := fmt.Sprintf("%d\r\n", daemon.PID())
+	path := bed.Write(t, dir+"/job.pid", content)
+	before, err := os.Stat(path)
+	bed.Must(t, err)
+	for _, flags := range []string{"", "-q -E 0", "-w forever", "--replace", "--slots 2", "--once-per 1d", "--expect-every 1h --label x"} {
+		args := append([]string{"--dir", dir, "-n", path}, strings.Fields(flags)...)
+		bed.Run(t, append(args, "echo", "ran")...).
+			Complained(125, path, fmt.Sprintf(`"sleep" (pid %d)`, daemon.PID()), "lock another file")
+		after, err := os.Stat(path)
+		bed.Must(t, err)
+		entries, _ := os.ReadDir(dir)
+		if bed.Read(path) != content || !after.ModTime().Equal(before.ModTime()) || len(entries) != 1 {
+			t.Fatalf("after %q the file has %q, among %v", flags, bed.Read(path), entries)
+		}
 	}
-	run("false").Complained(1, path, fmt.Sprintf(`"sleep" (pid %d)`, daemon.PID()))
-	run("-q", "true").Silent(0)
 	daemon.Signal(syscall.SIGKILL)
 	daemon.Wait()
-	run("true").Silent(0)
-}
-
-func TestPIDThatNowNamesAnotherProcessGetsNoWarning(t *testing.T) {
-	t.Parallel()
-	path := bed.Write(t, bed.Dir(t)+"/job.pid", fmt.Sprintln(bed.Launch(t, bed.Command("sleep", "600")).PID()))
-	bed.Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
 	bed.Run(t, "-n", path, "true").Silent(0)
 }
 
-func TestPIDOfARunlockKilledInAContainerGetsNoWarning(t *testing.T) {
+func TestPIDFileThatTheUserCannotWriteIsRefusedToo(t *testing.T) {
+	t.Parallel()
+	onFreshHost(t, `sleep 600 & echo $! >$dir/app.pid; www -n $dir/app.pid echo ran`).Complained(125, "has not locked it")
+}
+
+func TestProgramThatKeepsItsPIDFileLockedIsOnlyBusy(t *testing.T) {
+	t.Parallel()
+	path := bed.Dir(t) + "/job.pid"
+	holder, _ := holdWithFlock(t, path)
+	bed.Write(t, path, fmt.Sprintln(holder.PID()))
+	bed.Run(t, "-n", path, "echo", "ran").Silent(0)
+}
+
+func TestJobMayReplaceTheLockFileWithItsOwnPID(t *testing.T) {
+	t.Parallel()
+	path := bed.Dir(t) + "/job.pid"
+	run, job := bed.Hold(t, fmt.Sprintf(`echo $$ >%[1]s.new; mv %[1]s.new %[1]s; ready; block`, path), "-n", path)
+	bed.Await(t, "the lock to be taken again", func() bool { return bed.Read(path) == fmt.Sprintln(run.PID()) })
+	job.Release()
+	run.Wait().Exited(0)
+}
+
+// The numbers of a container's processes are those of older ones elsewhere. Each run here is killed at
+// a write to the lock file or the record, and finds the PID 1 of a run that was killed before.
+func TestRunlockKilledAtAnyWriteLeavesNoPIDThatBlocks(t *testing.T) {
+	t.Parallel()
+	bed.NeedNamespaces(t)
+	strace := bed.Tool(t, "strace", "strace")
+	for _, point := range []struct{ call, suffix string }{{"ftruncate", ""}, {"pwrite64", ".runlock"}, {"pwrite64", ""}} {
+		path := bed.Dir(t) + "/job.pid"
+		container, _ := bed.HoldWith(t, bed.Simple, "unshare", "--pid", "--mount-proc", "--kill-child", bed.Binary(t), "-n", path)
+		container.Signal(syscall.SIGKILL)
+		container.Wait()
+		bed.Await(t, "the lock to be free", func() bool { return !isLocked(t, path) })
+		bed.Launch(t, bed.Command(strace, "-f", "-o", "/dev/null", "-P", path+point.suffix,
+			"-e", "inject="+point.call+":signal=KILL", bed.StaticBinary(t), "-n", path, "true")).Wait().DiedOf(syscall.SIGKILL)
+		left := strings.TrimSpace(bed.Read(path))
+		if left != "" && !strings.Contains(bed.Read(path+".runlock"), `"pid":`+left+",") {
+			t.Errorf("a kill at %v leaves the PID %s, which is not the record's", point, left)
+		}
+		bed.Run(t, "-n", path, "-w", "forever", "echo", "ran").Printed("ran\n")
+	}
+}
+
+func TestPIDBesideADamagedRecordBlocksNothing(t *testing.T) {
+	t.Parallel()
+	path := bed.Write(t, bed.Dir(t)+"/job.pid", fmt.Sprintln(os.Getpid()))
+	bed.Write(t, path+".runlock", "\x00\x00")
+	bed.Run(t, "-n", path, "true").Silent(0)
+}
+
+func TestPIDThatNowNamesAnotherProcessBlocksNothing(t *testing.T) {
+	t.Parallel()
+	path := bed.Write(t, bed.Dir(t)+"/job.pid", fmt.Sprintln(bed.Launch(t, bed.Command("sleep", "600")).PID()))
+	bed.Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute)))
+	bed.Run(t, "-n", path, "true").Silent(0)
+}
+
+func TestPIDFromBeforeTheClockWasSetBackBlocksNothing(t *testing.T) {
+	t.Parallel()
+	path := bed.Write(t, bed.Dir(t)+"/job.pid", fmt.Sprintln(os.Getpid()))
+	bed.Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Hour)))
+	bed.Run(t, "-n", path, "true").Silent(0)
+}
+
+func TestPIDOfARunlockKilledInAContainerBlocksNothing(t *testing.T) {
 	t.Parallel()
 	bed.NeedNamespaces(t)
 	path := bed.Dir(t) + "/job.pid"
@@ -80,7 +148,7 @@ func TestForgetLeavesAnotherProgramsPIDFileAlone(t *testing.T) {
 	} {
 		before, err := os.Stat(bed.Write(t, path, fmt.Sprintln(pid)))
 		bed.Must(t, err)
-		bed.Run(t, "--forget", path).Complained(125, path, "did not write")
+		bed.Run(t, "--forget", path).Complained(125, path, "PID")
 		after, err := os.Stat(path)
 		bed.Must(t, err)
 		if got := bed.Read(path); got != fmt.Sprintln(pid) || !after.ModTime().Equal(before.ModTime()) {
@@ -89,9 +157,9 @@ func TestForgetLeavesAnotherProgramsPIDFileAlone(t *testing.T) {
 	}
 }
 
-func TestRunOverwritesAnotherProgramsPID(t *testing.T) {
+func TestRunOverwritesAStalePID(t *testing.T) {
 	t.Parallel()
-	path := bed.Write(t, bed.Dir(t)+"/job.pid", fmt.Sprintln(os.Getpid()))
+	path := bed.Write(t, bed.Dir(t)+"/job.pid", "123456789\n")
 	run, _ := bed.Hold(t, bed.Simple, "-n", path)
 	if got := bed.Read(path); got != fmt.Sprintln(run.PID()) {
 		t.Errorf("the file has %q, and runlock is %d", got, run.PID())

@@ -91,11 +91,12 @@ func (b *backend) Save(_ context.Context, record backends.Record, durable bool) 
 	if err != nil {
 		return err
 	}
-	l.pid.write(l.share)
+	l.pid.removePrevious()
 	path := l.path + recordSuffix
 	if err := l.record.write(path, record, l.share, durable); err != nil {
 		return cannotUseRecord(path, err)
 	}
+	l.pid.write(l.share)
 	return nil
 }
 

@@ -41,6 +41,9 @@ func (b *backend) Nominate(_ context.Context, claim backends.Claim) error {
 	if err == nil {
 		err = ensureLockFile(path, claim.Run)
 	}
+	if err == nil {
+		err = refuseBeforeLocking(path)
+	}
 	if err != nil && !errors.Is(err, backends.ErrBusy) {
 		return err
 	}
