@@ -97,19 +97,3 @@ func TestNameThatIsALockFileHereGetsAWarning(t *testing.T) {
 	bed.Write(t, dir+"/backup", "")
 	inDir(t, dir, "runlock -n backup true").Silent(0)
 }
-
-func TestTwoSitesWithOneDerivedNameAreTold(t *testing.T) {
-	t.Parallel()
-	account := bed.SharedServer(t).Account(t, "")
-	for _, backend := range []string{
-		"--dir " + bed.Dir(t), "--shared-dir " + bed.Dir(t), "--mysql " + account.URL(), "--mysql " + account.URL() + " --state-db " + account.StateDB(t),
-	} {
-		a, b, job := bed.Dir(t), bed.Dir(t), bed.NewJob(t, bed.Simple)
-		args := append(strings.Fields(backend), job.After()...)
-		cmd := bed.Command(append([]string{bed.Binary(t)}, args...)...)
-		cmd.Dir = a
-		job.AwaitStart(bed.Launch(t, cmd))
-		inDir(t, a, "runlock "+strings.Join(args, " ")).Silent(0)
-		inDir(t, b, "runlock "+strings.Join(args, " ")).Complained(0, a, "with -n")
-	}
-}

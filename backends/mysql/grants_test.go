@@ -84,16 +84,18 @@ func TestRunStartsWhileABackupBlocksWrites(t *testing.T) {
 	}
 }
 
-func TestPausesThatCannotBeReadAreAnOutage(t *testing.T) {
+func TestPausesOrLeasesThatCannotBeReadAreAnOutage(t *testing.T) {
 	c := onSharedServer(t).leased("30s")
 	c.run("true").Silent(0)
-	end := c.Session(t, "LOCK TABLES "+c.db+".runlock_note WRITE")
-	c.run("-q", "echo", "ran").Complained(125, "locked runlock's tables")
-	waiter := c.start("-v", "-w", "forever", "echo", "ran")
-	waiter.AwaitStderr("riding out an outage")
-	end()
-	if got := waiter.Wait().Exited(0).Stdout; got != "ran\n" {
-		t.Errorf("the waiter printed %q", got)
+	for _, table := range []string{"note", "lease"} {
+		end := c.Session(t, "LOCK TABLES "+c.db+".runlock_"+table+" WRITE")
+		c.run("-q", "echo", "ran").Complained(125, "locked runlock's tables")
+		waiter := c.start("-v", "-w", "forever", "echo", "ran")
+		waiter.AwaitStderr("riding out an outage")
+		end()
+		if got := waiter.Wait().Exited(0).Stdout; got != "ran\n" {
+			t.Errorf("the waiter printed %q", got)
+		}
 	}
 }
 

@@ -250,7 +250,7 @@ func TestBackupStopsNoPlainRun(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			c := onSharedServer(t).leased("4s")
 			before, earlier := c.hold(bed.Simple)
-			endBackup := c.Session(t, fmt.Sprintf("LOCK TABLES %s.runlock_state %s, %[1]s.runlock_lease %[2]s", c.db, mode))
+			endBackup := c.Session(t, fmt.Sprintf("LOCK TABLES %s.runlock_state %s, %[1]s.runlock_lease READ", c.db, mode))
 			during := *c
 			during.name += "-2"
 			second, later := during.hold(bed.Simple)

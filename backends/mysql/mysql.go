@@ -17,6 +17,7 @@ import (
 	"runlock/backends"
 	"runlock/backends/mysql/internal/source"
 	"runlock/internal/duration"
+	"runlock/internal/limit"
 )
 
 const (
@@ -61,7 +62,6 @@ type backend struct {
 	// ignoredParameters are those of the source as it was first read.
 	ignoredParameters []string
 
-	reading   chan struct{} // held while the source is read
 	tableTurn chan struct{} // held during table I/O, so that it needs only one connection
 
 	// historyAtStart is what ReadState has read. It spares the next Amend of that note its first query.
@@ -93,12 +93,11 @@ func New(options Options) backends.Backend {
 	b := &backend{
 		source:       options.Source,
 		allowUnsafe:  options.AllowUnsafe,
-		reading:      make(chan struct{}, 1),
 		tableTurn:    make(chan struct{}, 1),
 		lostSessions: map[backends.RunID]uint64{},
 		loadedRuns:   map[backends.Key]backends.RunID{},
 	}
-	parsed, err := b.readSource(connectTime)
+	parsed, err := source.Parse(b.source)
 	b.server = parsed.Server
 	b.ignoredParameters = parsed.Ignored
 	b.stateDB = cmp.Or(options.StateDB, parsed.StateDB)
@@ -117,30 +116,6 @@ func New(options Options) backends.Backend {
 	return b
 }
 
-// readSource gives up if the option file hangs. While an earlier reading still hangs, it fails at once.
-func (b *backend) readSource(limit time.Duration) (source.Source, error) {
-	var parsed source.Source
-	done := make(chan error, 1)
-	select {
-	case b.reading <- struct{}{}:
-		go func() {
-			var err error
-			parsed, err = source.Parse(b.source)
-			<-b.reading
-			done <- err
-		}()
-	default:
-		limit = 0
-	}
-	select {
-	case err := <-done:
-		return parsed, err
-	case <-time.After(limit):
-		return source.Source{}, fmt.Errorf(
-			"reading the --mysql option file gave %w within %v; check its mount", backends.ErrNoAnswer, limit)
-	}
-}
-
 // config reads the source again if a connection has failed, since a failover or a new password may
 // have changed it.
 func (b *backend) config() (*driver.Config, error) {
@@ -151,7 +126,7 @@ func (b *backend) config() (*driver.Config, error) {
 	var parsed source.Source
 	if connectionFailed && b.sourceErr == nil {
 		// An error keeps the old settings: the file may be half written, or a pipe.
-		parsed, _ = b.readSource(rereadTime)
+		parsed, _ = limit.Within(rereadTime, "the --mysql source", func() (source.Source, error) { return source.Parse(b.source) })
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()

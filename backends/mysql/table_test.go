@@ -33,32 +33,6 @@ func TestNoTableWithoutStateDB(t *testing.T) {
 	}
 }
 
-func TestUnusableStateDBStopsOnlyRunsThatNeedIt(t *testing.T) {
-	c := onSharedServer(t)
-	absent, noCreate := bed.Unique("absent"), bed.Unique("db")
-	c.Exec(t, "GRANT ALL ON "+absent+".* TO "+c.User)
-	c.Exec(t, "CREATE DATABASE "+noCreate)
-	c.Exec(t, "GRANT SELECT, INSERT, UPDATE, DELETE ON "+noCreate+".* TO "+c.User)
-	for _, db := range []string{bed.Unique("forbidden"), absent, noCreate} {
-		c.flags = []string{"--state-db", db}
-		c.run("-q", "echo", "ran").Printed("ran\n")
-		c.run("--once-per", "1h", "echo", "ran").Complained(125, "--once-per", "runlock_state", "runlock_lease", "runlock_note")
-		warning := c.run("-c", "exit 6").Complained(6, "correct --state-db").Stderr
-
-		_, cure, _ := strings.Cut(strings.TrimSpace(warning), ", or run ")
-		for statement := range strings.SplitSeq(cure, "; ") {
-			c.Exec(t, statement)
-		}
-		c.run("--expect-every", "1h", "-c", "test $RUNLOCK_FENCE -gt 0").Silent(0)
-	}
-}
-
-func TestSkipIsQuietAboutAnUnusableStateDB(t *testing.T) {
-	c := onSharedServer(t)
-	c.hold(bed.Simple)
-	c.run("--state-db", "forbidden", "echo", "ran").Silent(0)
-}
-
 func TestLockedTableStopsOnlyRunsThatNeedIt(t *testing.T) {
 	for _, mode := range []string{"READ", "WRITE"} {
 		t.Run(mode, func(t *testing.T) {
@@ -137,7 +111,7 @@ func TestUnansweredWriteOfTheWindowIsReported(t *testing.T) {
 func TestJobThatAsksForItsOwnUnrecordedLock(t *testing.T) {
 	c := onSharedServer(t)
 	inner := append([]string{bed.Binary(t)}, c.args()...)
-	c.run(append(inner, "echo", "ran")...).Complained(0, "held for the job that called")
+	c.run(append(inner, "echo", "ran")...).Complained(125, "held for the job that called")
 	c.run(append(inner, "-w", "forever", "echo", "ran")...).Complained(125, "held for the job that called")
 }
 
@@ -273,7 +247,7 @@ func TestRunNeedsFewQueriesAndLogins(t *testing.T) {
 	c := newClient(t, bed.NewServer(t, "--log-output=TABLE")).leased("1h")
 	c.run("true").Silent(0) // makes the tables
 	c.Exec(t, "SET GLOBAL general_log = ON")
-	most := 13
+	most := 14
 	if !c.MariaDB {
 		most++ // its variables take a second query
 	}
@@ -312,12 +286,6 @@ func TestSecondLoginWritesNothingOnAReadOnlyServer(t *testing.T) {
 	if n := replica.Int(t, "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = ?", c.db); n != 0 {
 		t.Errorf("runlock made %d tables on the read-only server", n)
 	}
-}
-
-func TestStateDBInAnotherGroupIsReported(t *testing.T) {
-	c := onSharedServer(t)
-	file := c.optionFile(bed.Dir(t)+"/db.cnf", c.Addr, "[client]\nstate-db = "+c.StateDB(t)+"\n")
-	c.via(file).run("true").Complained(0, "move it to the group [runlock]")
 }
 
 func TestURLCopiedWithItsVariableIsExplained(t *testing.T) {

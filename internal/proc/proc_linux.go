@@ -94,6 +94,12 @@ func (p Process) Dir() string {
 	return dir
 }
 
+// HasArgs is false for a thread of the kernel.
+func (p Process) HasArgs() bool {
+	line, _ := os.ReadFile(path(p.PID, "cmdline"))
+	return len(line) > 0
+}
+
 // Getenv returns a variable as it was when the process started, or nothing.
 func (p Process) Getenv(name string) string {
 	environment, _ := os.ReadFile(path(p.PID, "environ"))

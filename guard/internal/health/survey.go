@@ -14,6 +14,7 @@ import (
 	"runlock/guard/internal/notes"
 	"runlock/guard/internal/queue"
 	"runlock/guard/internal/system"
+	"runlock/internal/limit"
 	"runlock/internal/schedule"
 	"runlock/internal/zone"
 )
@@ -195,7 +196,7 @@ func (r *Report) setSchedule(note backends.Note, given *notes.Schedule) (err err
 	if parseErr != nil || zoneErr != nil {
 		return fmt.Errorf("its schedule %q in the zone %q cannot be read; "+
 			"upgrade runlock, or run the job once with --expect-at",
-			r.ExpectAt.At, r.ExpectAt.Zone)
+			limit.Shorten(r.ExpectAt.At), limit.Shorten(r.ExpectAt.Zone))
 	}
 	r.nextFiring = func(after time.Time) time.Time { return firings.Next(after.In(location)) }
 	return nil

@@ -187,9 +187,13 @@ func TestDamagedLinesAndPaddingAreDropped(t *testing.T) {
 
 func TestAttemptsAreThoseOfTheLatestWindow(t *testing.T) {
 	var h notes.History
-	h.AddAttempt(notes.Entry{Run: "earlier", Window: at(0)}, at(0).Equal)
+	add := func(run backends.RunID, window time.Time) {
+		attempt := notes.Entry{Run: run, Attempt: notes.Attempt{Window: window}}
+		h.AddAttempt(attempt, func(e notes.Entry) bool { return e.Window.Equal(window) })
+	}
+	add("earlier", at(0))
 	for _, run := range []backends.RunID{"a", "a", "never started"} {
-		h.AddAttempt(notes.Entry{Run: run, Window: at(60)}, at(60).Equal)
+		add(run, at(60))
 	}
 	h.DropAttempt("never started")
 	if len(h.Attempts) != 1 || h.Attempts[0].Run != "a" {

@@ -13,11 +13,8 @@ import (
 	"runlock/internal/test/bed"
 )
 
-// The overlaps that docs/guarantees.md allows, with room for a busy machine.
-const (
-	killOverlap = 250 * time.Millisecond
-	lossOverlap = time.Second + grace + killOverlap
-)
+// killOverlap is how long a job may take to die beside the next, with room for a busy machine.
+const killOverlap = 250 * time.Millisecond
 
 // A faultKind is something that can happen to a holder.
 type faultKind struct {

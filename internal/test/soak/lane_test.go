@@ -49,6 +49,7 @@ type lane struct {
 	hosts             []host
 	kinds             []faultKind
 	random            *rand.Rand
+	storesNothing     bool // so only -w and --slots can be used
 
 	injecting sync.RWMutex
 	finished  atomic.Int64
@@ -97,9 +98,10 @@ func (l *lane) contend(ctx context.Context, h host, random *rand.Rand) {
 		flags := []string{"-w", []string{"0", "0.3", "2"}[random.IntN(3)]}
 		switch n := random.IntN(10); {
 		case n < 2:
-			flags = append(flags, "--once-per", window.String())
-		case n < 4:
 			flags = append(flags, "--slots", "2")
+		case l.storesNothing:
+		case n < 4:
+			flags = append(flags, "--once-per", window.String())
 		case n == 5:
 			flags = []string{"-w", "2", "--max-waiting", "1", "--label", "trigger"}
 		case n == 4 && l.injecting.TryRLock(): // it would end the victim of a fault too soon

@@ -39,7 +39,7 @@ var backends = []backend{
 	{"mysql", func(l *lane) {
 		server := bed.NewServer(l)
 		account := server.Account(l, "")
-		l.onServers(account, account.StateDB(l), server)
+		l.onServers(account, []string{"--state-db", account.StateDB(l)}, server)
 		l.lease, l.leased = 2*shortLease, true
 		restart := func(sig syscall.Signal) faultKind {
 			return faultKind{inject: func(v *victim) {
@@ -53,7 +53,8 @@ var backends = []backend{
 	}},
 	{"mysql-without-leases", func(l *lane) {
 		account := bed.SharedServer(l).Account(l, "")
-		l.onServers(account, account.OldStateDB(l), account.Server)
+		l.onServers(account, nil, account.Server)
+		l.storesNothing = true
 		l.kinds = append(l.kinds, stall, cut, killConnection(account.Server))
 	}},
 	{"postgres", onPostgres},
@@ -68,15 +69,15 @@ var backends = []backend{
 }
 
 // onServers deals the hosts out to the servers, each by way of a relay.
-func (l *lane) onServers(account bed.Account, db string, servers ...*bed.Server) {
+func (l *lane) onServers(account bed.Account, flags []string, servers ...*bed.Server) {
 	for i := range hostsPerLane {
 		relay := bed.NewRelay(l, servers[i%len(servers)].Addr)
-		l.hosts = append(l.hosts, host{[]string{"--mysql", account.URLVia(relay.Addr), "--state-db", db}, relay})
+		l.hosts = append(l.hosts, host{append([]string{"--mysql", account.URLVia(relay.Addr)}, flags...), relay})
 	}
 }
 
 func killConnection(server *bed.Server) faultKind {
-	return faultKind{overlap: lossOverlap, inject: func(v *victim) {
+	return faultKind{overlap: killOverlap, inject: func(v *victim) {
 		v.timeOutage(func() { server.Exec(v.lane, "KILL ?", server.Int(v.lane, "SELECT IS_USED_LOCK(?)", v.lane.name)) })
 	}}
 }
@@ -85,7 +86,7 @@ func killConnection(server *bed.Server) faultKind {
 func onGalera(l *lane) {
 	nodes := bed.NewGalera(l, hostsPerLane)
 	account := nodes[0].Account(l, "")
-	l.onServers(account, account.StateDB(l), nodes...)
+	l.onServers(account, []string{"--state-db", account.StateDB(l)}, nodes...)
 	commitOn := func(node *bed.Server) { node.Exec(l, "CREATE DATABASE "+bed.Unique("mark")) }
 	for _, node := range nodes {
 		commitOn(node) // and so it has the grants
@@ -108,10 +109,13 @@ func onGalera(l *lane) {
 func newLane(t *testing.T, binary string, number uint64, setUp func(*lane)) *lane {
 	l := &lane{
 		history: history{lease: shortLease}, T: t, binary: binary, name: bed.Unique("soak"), dir: bed.Dir(t),
-		random: rand.New(rand.NewPCG(*seed, number)), kinds: []faultKind{killRunlock, killShell, killAtRandom, killWaiter, stop, replace},
+		random: rand.New(rand.NewPCG(*seed, number)), kinds: []faultKind{killRunlock, killShell, killAtRandom, killWaiter},
 	}
 	bed.Must(t, syscall.Mkfifo(l.dir+"/silence", 0o600))
 	setUp(l)
+	if !l.storesNothing {
+		l.kinds = append(l.kinds, stop, replace)
+	}
 	return l
 }
 
