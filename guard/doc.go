@@ -19,7 +19,8 @@
 //  2. Run releases the lock only after supervise has seen the job gone.
 //  3. hold counts the lease from when a heartbeat was sent, which is before the backend counts it from. If none
 //     is answered, supervise kills the job by nine tenths of the lease.
-//  4. If runlock dies, the kernel kills the job. A process that escapes that keeps the lock busy on its host.
+//  4. If runlock is suspended then, the kernel kills it before the lease ends.
+//  5. If runlock dies, the kernel kills the job. A process that escapes that keeps the lock busy on its host.
 //
 // docs/guarantees.md lists the faults that break one of these.
 //

@@ -20,7 +20,7 @@ completion() { # SHELL TARGET
 place 755 "$binary" bin/runlock
 place 644 man/runlock.1 share/man/man1/runlock.1
 place 644 packaging/tmpfiles.conf lib/tmpfiles.d/runlock.conf
-for file in README.md docs/*.md; do
+for file in README.md CHANGELOG.md docs/*.md; do
 	place 644 "$file" "share/doc/runlock/$file"
 	sed 's|packaging/examples/|examples/|g' "$file" >"$root/share/doc/runlock/$file"
 done

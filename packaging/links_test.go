@@ -28,7 +28,7 @@ func TestLinksLeadToWhatTheReaderHas(t *testing.T) {
 	if err != nil || len(pages) == 0 {
 		t.Fatalf("no pages found: %v", err)
 	}
-	for _, page := range append(pages, "../README.md") {
+	for _, page := range append(pages, "../README.md", "../CHANGELOG.md") {
 		for _, link := range regexp.MustCompile(`\]\(([^):]+)\)`).FindAllStringSubmatch(bed.Read(page), -1) {
 			file, anchor, hasAnchor := strings.Cut(link[1], "#")
 			target := page

@@ -109,7 +109,7 @@ func (p *process) leaseTakenBack(at time.Duration) bool {
 
 // heartbeat returns how long a healthy holder takes to learn that its lock is gone.
 //
-// Manual: "up to a second, then the grace period", "1/6, or 1/12 with `--state-db` or PostgreSQL; at most 5 s"
+// Manual: "up to a second", "1/6, or 1/12 with `--state-db` or PostgreSQL; at most 5 s"
 func (p *process) heartbeat() time.Duration {
 	switch {
 	case p.h.Kind == Kernel:

@@ -107,8 +107,7 @@ func (j *judge) retryWasDue(p *process) bool {
 
 // attemptInDoubt reports whether q could not know that p's attempt was over, or had not been one.
 //
-// Manual: "runlock never stops the run of the same window.", "runlock does not retry if the history is lost.",
-// "`--attempts` does not retry a job that 0.1.0 has started."
+// Manual: "runlock never stops the run of the same window.", "runlock does not retry if the history is lost."
 func (p *process) attemptInDoubt(q *process) bool {
 	switch {
 	case q.h.wiped(p.life(), q.ended):
