@@ -12,10 +12,11 @@ import (
 // workDir returns the working directory of a run with a derived name, if its command may mean another
 // job in another directory.
 func (f *wrapFlags) workDir(argv []string) guard.WorkDir {
+	commands := [][]string{argv}
 	if f.line.given {
-		argv = shellWordsOf(f.line.value)
+		commands = commandsOf(f.line.value)
 	}
-	if f.name.given || !dependsOnDir(argv) {
+	if f.name.given || !slices.ContainsFunc(commands, dependsOnDir) {
 		return guard.WorkDir{}
 	}
 	path, err := os.Getwd() // which prefers PWD
@@ -32,13 +33,24 @@ func (f *wrapFlags) workDir(argv []string) guard.WorkDir {
 
 // dependsOnDir is false if the program has a full path, and no argument names a file in the working directory.
 func dependsOnDir(argv []string) bool {
-	if len(argv) == 0 || !filepath.IsAbs(argv[0]) {
+	if !filepath.IsAbs(argv[0]) {
 		return true
 	}
 	isHere := func(word string) bool { return !filepath.IsAbs(word) && exists(word) }
 	return slices.ContainsFunc(argv[1:], func(arg string) bool {
 		return isHere(arg) || slices.ContainsFunc(shellWordsOf(arg), isHere)
 	})
+}
+
+// commandsOf splits a shell line roughly into its commands.
+func commandsOf(line string) (commands [][]string) {
+	line = strings.ReplaceAll(line, ">&", ">")
+	for command := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(";&|(\n", r) }) {
+		if words := shellWordsOf(command); len(words) > 0 {
+			commands = append(commands, words)
+		}
+	}
+	return commands
 }
 
 // shellWordsOf splits a line roughly, to find the files in it. It also finds one in --config=app.ini.

@@ -123,7 +123,7 @@ func (r *run) checkStdout(ctx context.Context, outcome Outcome) error {
 	}
 	holders, _ := r.lookUpHolders(ctx)
 	for _, holder := range holders {
-		if slices.ContainsFunc(inspect.ProcessesOf(r.m, holder), r.m.SharesStdout) {
+		if slices.ContainsFunc(inspect.ProcessesOf(r.m, holder), r.m.OpenedSameStdout) {
 			return fmt.Errorf("lock %q is busy, and this line's redirection has emptied the file that its holder is writing, "+
 				"so that output is damaged; put the redirection inside -c 'SHELL LINE'", r.Name)
 		}

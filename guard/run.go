@@ -138,7 +138,7 @@ func (r *run) acquire(ctx context.Context) (acquire.Grant, error) {
 func (r *run) keep(grant acquire.Grant) {
 	r.slot = grant.Claim.Slot
 	r.Observe = event.Observer(r.Observe).ForSlot(r.slot)
-	r.keeper = hold.Keep(r.m, hold.Options{Lock: grant.Lock, Since: grant.Since, RetakeAfterLoss: r.ContinueOnLoss, Observe: r.Observe})
+	r.keeper = hold.Keep(r.m, hold.Options{Lock: grant.Lock, Since: grant.Since, ContinueOnLoss: r.ContinueOnLoss, Observe: r.Observe})
 	r.owner = r.store.Own(r.keeper, grant.Claim, r.Argv[0], grant.Snapshot)
 	r.Observe(Event{Step: Locked})
 }
@@ -178,13 +178,16 @@ func (r *run) startJob(grant acquire.Grant) (*supervise.Supervisor, error) {
 	if err := r.stopWatching(); err != nil {
 		return nil, err
 	}
+	if r.acquirer.Abandoned() {
+		return nil, acquire.ErrAbandoned
+	}
 	// The record may have been slow, or runlock suspended, since the lock was taken.
 	if !r.keeper.Holds() {
 		return nil, errors.New("the lock was lost before the job started; check the server or the mount")
 	}
 	r.passOnWarnings(true)
 	if !r.ContinueOnLoss {
-		r.keeper.GuardJob()
+		r.keeper.StartKillTimer()
 	}
 	supervisor, err := supervise.Start(r.m, r.jobSpec(grant), supervise.Options{
 		Signals:          r.signals,

@@ -79,7 +79,7 @@ func TestUnwritableDirectoryIsAnError(t *testing.T) {
 func TestRootAndAUserShareALock(t *testing.T) {
 	t.Parallel()
 	onFreshHost(t, `root --dir $dir -n job true; www --dir $dir -n job echo ran
-		www --dir $dir -n job "$0" --dir $dir -n job -q echo twice`).Printed("ran\n")
+		root --dir $dir -n job setpriv --reuid 33 "$0" --dir $dir -n job echo twice 2>&1 | grep -c 'is held'`).Printed("ran\n1\n")
 }
 
 func TestStopLooksInItsOwnUsersDirectory(t *testing.T) {

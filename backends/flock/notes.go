@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
+	"syscall"
 	"time"
 
 	"runlock/backends"
@@ -42,13 +44,25 @@ func (b *backend) Notes(ctx context.Context, keys []backends.NoteKey, brief bool
 		if err == nil && key.Name == "" {
 			err = b.checkDir("", false) // a run on a lock file elsewhere does not do that
 		}
-		if err == nil {
+		switch {
+		case err == nil:
 			notes[i] = backends.Note{Text: text, Exists: true}
-		} else if !isGone(err) {
+		case isFaultOfSystem(err):
+			return nil, cannotUseRecord(path, err)
+		case !isGone(err):
 			notes[i].Err = cannotUseRecord(path, err)
 		}
 	}
 	return notes, nil
+}
+
+// isFaultOfSystem tells a mount that fails, or a lack of resources, from a fault of one file.
+func isFaultOfSystem(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return slices.Contains([]syscall.Errno{
+		syscall.EIO, syscall.ENOTCONN, syscall.ETIMEDOUT, syscall.EHOSTDOWN,
+		syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM,
+	}, errno)
 }
 
 func readNote(ctx context.Context, path, beside string, within scope, brief bool) ([]byte, error) {

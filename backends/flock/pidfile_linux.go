@@ -38,7 +38,7 @@ func couldHaveWritten(p proc.Process, written time.Time) bool {
 }
 
 // isKernelThread matters since those have the low numbers that programs in a container get.
-func isKernelThread(p proc.Process) bool { return p.Group == 0 && !p.HasArgs() }
+func isKernelThread(p proc.Process) bool { return p.Group == 0 && p.LastArg() == "" }
 
 // setModTime goes by the descriptor, since the path may have become a link. It is futimens(3), which
 // package unix lacks; unix.Futimes needs /proc.

@@ -151,13 +151,15 @@ func TestFrozenMountKillsTheJobInTime(t *testing.T) {
 
 func TestReturningHolderLeavesItsSuccessorAlone(t *testing.T) {
 	onTwoHosts(t, func(t *testing.T, a, b host) {
-		first, job := a.hold(t, "3s", bed.Simple)
+		job := bed.NewJob(t, bed.Simple)
+		first := job.AwaitStart(a.start(t, "3s", job.After("--on-lost", "continue")...)) // or the kernel would kill it
 		first.Freeze()
 		job.Release() // so that it wakes up to a release, not to a renewal
 		next := bed.NewJob(t, bed.Simple)
 		second := next.AwaitStart(b.start(t, "1m", next.After("-w", "60")...))
 		first.Signal(syscall.SIGCONT)
-		first.Wait().Complained(123, "lost lock")
+		first.AwaitStderr("lost lock")
+		first.Wait().Exited(0)
 		a.start(t, "3s", "echo", "ran").Wait().Silent(0)
 		if got := b.status(t).Lock("running"); got.PID != second.PID() {
 			t.Errorf("the record is not the successor's: %+v", got)

@@ -12,7 +12,7 @@ import (
 var allTables = []table{recordTable, leaseTable, noteTable}
 
 // checkGrants fails unless the account can read and write every table. It runs before the lock is
-// asked for, so that a host with a wrong account never makes another host skip.
+// asked for, so that a host with a wrong account never makes another host skip. It makes missing tables.
 func (b *backend) checkGrants(ctx context.Context, s *session) error {
 	if b.stateDB == "" || b.grantsChecked.Load() {
 		return nil
@@ -27,11 +27,8 @@ func (b *backend) checkGrants(ctx context.Context, s *session) error {
 		}
 		// The catalogue does not list a table that is yet to be made.
 		err := s.tryWriting(ctx, t)
-		if lacksGrant(err) || isUnanswered(err) {
+		if lacksGrant(err) || isUnanswered(err) { // any other error, as from a backup, stops no run
 			return b.explainGrant(ctx, s, err)
-		}
-		if err != nil {
-			return nil // a backup or a full disk, which stops no run
 		}
 	}
 	b.grantsChecked.Store(true)
@@ -63,7 +60,7 @@ func (b *backend) explainGrant(ctx context.Context, s *session, err error) error
 		return err
 	}
 	cause, _ := diagnose(err)
-	return wordedError{fmt.Errorf("cannot use %s: %s; run %s", b.where, cause, s.grants(ctx, b.stateDB))}
+	return wordedError{fmt.Errorf("cannot use %s: %s; status needs only SELECT, and for anything else run %s", b.where, cause, s.grantStatements(ctx, b.stateDB))}
 }
 
 // explainDatabase is for a login that was refused the state database. It logs in without one, to learn
@@ -76,11 +73,11 @@ func (b *backend) explainDatabase(ctx context.Context, cfg *driver.Config, refus
 	defer s.close()
 	cause, _ := diagnose(refusal)
 	return wordedError{fmt.Errorf("cannot use %s: %s; correct --state-db, or run CREATE DATABASE IF NOT EXISTS %s; %s",
-		b.where, cause, quoteName(b.stateDB), s.grants(ctx, b.stateDB))}
+		b.where, cause, quoteName(b.stateDB), s.grantStatements(ctx, b.stateDB))}
 }
 
-// grants returns the statements that give all tables to the session's account.
-func (s *session) grants(ctx context.Context, database string) string {
+// grantStatements give all tables to the session's account.
+func (s *session) grantStatements(ctx context.Context, database string) string {
 	account := "USER@%"
 	_ = s.conn.QueryRowContext(ctx, "SELECT CURRENT_USER()").Scan(&account)
 	at := strings.LastIndexByte(account, '@')

@@ -55,9 +55,12 @@ func TestJobIsSuspendedUntilItsLockIsBack(t *testing.T) {
 			return !slices.ContainsFunc(job.PIDs(), func(pid int) bool { return bed.State(pid) != state })
 		}
 	}
-	link.Delay(20 * time.Millisecond) // so that the retake lasts long enough to be seen
+	wayBack := bed.NewRelay(t, c.Addr)
+	wayBack.Cut()
+	link.Redirect(wayBack.Addr)
 	c.Exec(t, "KILL ?", c.owner())
 	bed.Await(t, "the job to be suspended", allAre("T"))
+	wayBack.Restore()
 	bed.Await(t, "the job to go on", allAre("S"))
 	job.Release()
 	first.Wait().Silent(0)

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -94,10 +95,11 @@ func (p Process) Dir() string {
 	return dir
 }
 
-// HasArgs is false for a thread of the kernel.
-func (p Process) HasArgs() bool {
+// LastArg returns the last word of the process's command line. A thread of the kernel has none.
+func (p Process) LastArg() string {
 	line, _ := os.ReadFile(path(p.PID, "cmdline"))
-	return len(line) > 0
+	words := strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")
+	return words[len(words)-1]
 }
 
 // Getenv returns a variable as it was when the process started, or nothing.
@@ -111,11 +113,21 @@ func (p Process) Getenv(name string) string {
 	return ""
 }
 
-// SharesStdout reports whether a process has the same file as its standard output as this one.
-func SharesStdout(pid int) bool {
+// OpenedSameStdout reports whether a process has this one's standard output as its own, but opened apart.
+// If both have inherited one open file, their writes follow each other.
+func OpenedSameStdout(pid int) bool {
 	own, ownErr := os.Stdout.Stat()
 	other, otherErr := os.Stat(path(pid, "fd/1"))
-	return Available() && ownErr == nil && otherErr == nil && os.SameFile(own, other)
+	if !Available() || ownErr != nil || otherErr != nil || !os.SameFile(own, other) {
+		return false
+	}
+	const kcmpFile = 0
+	differ, _, errno := unix.Syscall6(unix.SYS_KCMP, uintptr(os.Getpid()), uintptr(pid), kcmpFile, 1, 1, 0)
+	if errno != 0 { // a file that the shell has just opened is at its start
+		offset, _ := os.Stdout.Seek(0, io.SeekCurrent)
+		return offset == 0
+	}
+	return differ != 0
 }
 
 // Locks returns the file locks of the process's descriptors, each as a line of /proc/locks.

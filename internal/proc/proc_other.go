@@ -2,8 +2,6 @@
 
 package proc
 
-import "time"
-
 // Read finds no process.
 func Read(int) (Process, bool) { return Process{}, false }
 
@@ -16,11 +14,11 @@ func (Process) Dir() string { return "" }
 // Getenv finds no variable.
 func (Process) Getenv(string) string { return "" }
 
-// Age is not known.
-func (Process) Age() time.Duration { return 0 }
+// LastArg is not known.
+func (Process) LastArg() string { return "" }
 
-// SharesStdout cannot tell.
-func SharesStdout(int) bool { return false }
+// OpenedSameStdout cannot tell.
+func OpenedSameStdout(int) bool { return false }
 
 // Available is false.
 func Available() bool { return false }

@@ -77,7 +77,9 @@ type Acquirer struct {
 	announced announcement
 	askedAll  time.Time // when a waiter last asked for each slot
 	queue     queueState
-	hasWaited atomic.Bool
+
+	hasWaited   atomic.Bool
+	parentEnded func() bool
 }
 
 // New does no I/O. The wait counts from now.
@@ -92,14 +94,14 @@ func New(m system.Machine, backend *ability.Set, store *state.Store, req Request
 // Acquire returns the lock, or why the run does not get it: [backends.ErrBusy], a [Paused], a
 // [state.AlreadyRan], [ErrOvertaken], [ErrAbandoned], [queue.ErrFull], or a failure.
 func (a *Acquirer) Acquire(ctx context.Context) (grant Grant, err error) {
-	ctx, abandoned, stopWatching := a.watchParent(ctx)
+	ctx, stopWatching := a.watchParent(ctx)
 	defer stopWatching()
 	try := func() (err error) {
 		grant, err = a.attempt(ctx)
 		return err
 	}
 	err = wait.Until(ctx, a.m, try, a.patienceFor)
-	if err == nil && abandoned() {
+	if err == nil && a.Abandoned() {
 		a.letGo(grant.Lock)
 		grant, err = Grant{}, ErrAbandoned
 	}

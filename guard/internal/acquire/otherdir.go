@@ -3,11 +3,11 @@ package acquire
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"runlock/backends"
 	"runlock/guard/internal/event"
-	"runlock/guard/internal/job"
 	"runlock/guard/internal/notes"
 )
 
@@ -44,50 +44,64 @@ func (a *Acquirer) checkHoldersDir(ctx context.Context, busy error) error {
 	if err != nil {
 		return err
 	}
-	if len(holders) < a.Slots { // one has just left, and nobody can tell where that ran
-		busy = errHolderStarting
+	dirs, complete := a.dirsOf(ctx, holders)
+	if i := slices.IndexFunc(dirs, a.store.Dir.Differs); i >= 0 {
+		if a.announced.looked.IsZero() {
+			a.announced.looked = a.m.Now()
+			a.Observe(event.Event{Step: event.Waiting, Holders: holders})
+		}
+		return &otherDirError{dirs[i].Path}
 	}
-	labels := a.store.Labels(ctx)
-	for _, holder := range holders {
-		dir, starting := a.dirOf(holder, labels)
-		if dir.Differs(a.store.Dir) {
-			if a.announced.looked.IsZero() {
-				a.announced.looked = a.m.Now()
-				a.Observe(event.Event{Step: event.Waiting, Holders: holders})
-			}
-			return &otherDirError{dir.Path}
-		}
-		if starting {
-			busy = errHolderStarting
-		}
+	oneHasLeft := len(holders) < a.Slots // and nobody can tell where that ran
+	if !complete || oneHasLeft {
+		return errHolderStarting
 	}
 	return busy
 }
 
-// dirOf returns where a holder on this host was started, or else whether that may be known in a moment.
-func (a *Acquirer) dirOf(holder backends.LockStatus, labels notes.Labels) (dir notes.WorkDir, starting bool) {
-	if holder.Stranger.Survivor || (holder.Recorded && holder.Record.Host != a.m.Self().Host) {
-		return dir, false
+// dirsOf returns where the holders on this host were started. It is not complete if another look may find more.
+func (a *Acquirer) dirsOf(ctx context.Context, holders []backends.LockStatus) (dirs []notes.WorkDir, complete bool) {
+	if a.backend.Terms().NoStore != nil {
+		return a.dirsOfLocalRuns()
 	}
-	if dir = labels.DirOf(holder.Holder()); holder.Recorded && dir.Known() {
-		return dir, false
-	}
-	keepsRecords := a.backend.Terms().NoStore == nil
-	starting = keepsRecords && (!holder.Recorded || holder.AgeAt(a.m.Wall()) < startTime)
-	// Where nothing is stored, the holder's process may still tell.
-	for _, run := range a.m.OtherRuns(a.Name) {
-		runDir := workDirOf(run)
-		switch pid := holder.Who().PID; {
-		case pid != 0 && pid != run.PID:
-		case run.HasJob && (pid != 0 || !keepsRecords):
-			if !dir.Differs(a.store.Dir) {
-				dir = runDir
-			}
-		case runDir.Differs(a.store.Dir) && run.Age < startTime:
-			starting = true
+	labels := a.store.Labels(ctx)
+	complete = true
+	for _, holder := range holders {
+		dir := labels.DirOf(holder.Holder())
+		switch {
+		case holder.Stranger.Survivor, holder.Recorded && holder.Record.Host != a.m.Self().Host:
+		case holder.Recorded && dir.Known():
+			dirs = append(dirs, dir)
+		default: // it has not stored its directory yet, or cannot
+			found := a.dirsOfProcess(holder.Who().PID)
+			dirs = append(dirs, found...)
+			isNew := !holder.Recorded || holder.AgeAt(a.m.Wall()) < startTime
+			complete = complete && (len(found) > 0 || !isNew)
 		}
 	}
-	return dir, starting && !dir.Known()
+	return dirs, complete
 }
 
-func workDirOf(run job.OtherRun) notes.WorkDir { return notes.WorkDir{Path: run.PWD, Real: run.Dir} }
+func (a *Acquirer) dirsOfProcess(pid int) (dirs []notes.WorkDir) {
+	for _, run := range a.m.OtherRuns(a.Name) {
+		if run.PID == pid {
+			dirs = append(dirs, notes.WorkDir{Path: run.PWD, Real: run.Dir})
+		}
+	}
+	return dirs
+}
+
+// dirsOfLocalRuns is dirsOf for a backend that does not tell who the holders are.
+func (a *Acquirer) dirsOfLocalRuns() (dirs []notes.WorkDir, complete bool) {
+	complete = true
+	for _, run := range a.m.OtherRuns(a.Name) {
+		dir := notes.WorkDir{Path: run.PWD, Real: run.Dir}
+		switch {
+		case run.HasJob:
+			dirs = append(dirs, dir)
+		case dir.Differs(a.store.Dir):
+			complete = false
+		}
+	}
+	return dirs, complete || len(dirs) == a.Slots
+}

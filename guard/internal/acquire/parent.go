@@ -12,20 +12,22 @@ const parentPoll = 250 * time.Millisecond
 // step's shell, and the job must not start later with nobody watching.
 var ErrAbandoned = errors.New("the process that called runlock has ended")
 
-// watchParent returns a context that ends with [ErrAbandoned] soon after abandoned has become true.
-func (a *Acquirer) watchParent(ctx context.Context) (_ context.Context, abandoned func() bool, stop func()) {
+// Abandoned reports whether the run must give up with [ErrAbandoned].
+func (a *Acquirer) Abandoned() bool { return a.EndsWithParent && a.hasWaited.Load() && a.parentEnded() }
+
+// watchParent returns a context that ends with [ErrAbandoned] soon after the run is abandoned.
+func (a *Acquirer) watchParent(ctx context.Context) (_ context.Context, stop func()) {
 	if !a.EndsWithParent {
-		return ctx, func() bool { return false }, func() {}
+		return ctx, func() {}
 	}
-	parentEnded := a.m.WatchParent()
-	abandoned = func() bool { return a.hasWaited.Load() && parentEnded() }
+	a.parentEnded = a.m.WatchParent()
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
 		for a.m.Sleep(ctx, parentPoll) == nil {
-			if abandoned() {
+			if a.Abandoned() {
 				cancel(ErrAbandoned)
 			}
 		}
 	}()
-	return ctx, abandoned, func() { cancel(nil) }
+	return ctx, func() { cancel(nil) }
 }

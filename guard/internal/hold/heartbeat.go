@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"runlock/backends"
@@ -23,7 +24,7 @@ const (
 )
 
 // renewUntil renews the lock until ctx ends.
-func (k *Keeper) renewUntil(ctx context.Context, jobRuns bool) {
+func (k *Keeper) renewUntil(ctx context.Context) {
 	var cause error
 	for ctx.Err() == nil {
 		_, lost := k.state()
@@ -33,13 +34,14 @@ func (k *Keeper) renewUntil(ctx context.Context, jobRuns bool) {
 			if ctx.Err() != nil {
 				return
 			}
-			cause = k.renew()
-			if cause != nil {
+			cause = k.renew(ctx)
+			if cause != nil && !isUnconfirmed(cause) {
 				k.lose(cause)
 			}
-		case k.options.RetakeAfterLoss:
+		case k.options.ContinueOnLoss:
 			k.retakePatiently(ctx, cause)
-		case jobRuns && k.retakeWhileStopping(ctx, cause):
+		case k.jobRuns:
+			k.retakeWhileStopping(ctx, cause)
 		default:
 			<-ctx.Done()
 		}
@@ -54,8 +56,9 @@ func (k *Keeper) awaitHeartbeat(ctx context.Context) {
 	k.lock.Watch(ctx)
 }
 
-// renew renews the lock or, if it has gone, makes one quick attempt to take it again.
-func (k *Keeper) renew() error {
+// renew renews the lock or, if it has gone, makes one quick attempt to take it again. Until repeating
+// ends, it repeats an unconfirmed renewal for as long as it would await a silent one.
+func (k *Keeper) renew(repeating context.Context) error {
 	renewed, _ := k.state()
 	sent := k.m.Now()
 	spent := sent.Sub(renewed)
@@ -66,19 +69,31 @@ func (k *Keeper) renew() error {
 	patience := max(k.traits.SilentAfter()-spent, k.traits.Lease/10)
 	patience = min(patience, k.traits.KillAfter()-spent)
 	held := k.lock
-	stopAlarm := k.m.AfterFunc(patience, func() { k.lose(errSilent(patience, held)) })
+	var failure atomic.Pointer[error]
+	stopAlarm := k.m.AfterFunc(patience, func() { k.lose(errSilent(patience, held, failure.Load())) })
 	defer stopAlarm()
 
 	// A silent renewal is not cancelled before the lease ends. That would close the connection,
 	// and a link that came back would then free the lock while the job is still being stopped.
-	ctx, cancel := k.m.WithTimeout(k.renewals, k.traits.Lease-spent)
+	ctx, cancel := k.m.WithTimeout(context.Background(), k.traits.Lease-spent)
 	defer cancel()
-	gap, cause := held.Renew(ctx)
+	var gap bool
+	try := func() (err error) {
+		gap, err = held.Renew(ctx)
+		return err
+	}
+	cause := wait.Until(repeating, k.m, try, func(err error) wait.Patience {
+		if !isUnconfirmed(err) || ctx.Err() != nil {
+			return wait.Patience{}
+		}
+		failure.Store(&err)
+		return wait.Patience{Left: wait.NoLimit, Poll: min(k.traits.Interval/4, wait.DefaultPoll)}
+	})
 	if cause == nil {
 		k.confirm(sent, gap)
 		return nil
 	}
-	if !k.Holds() {
+	if !k.Holds() || isUnconfirmed(cause) {
 		return cause
 	}
 	k.setMissing(true)
@@ -87,10 +102,10 @@ func (k *Keeper) renew() error {
 
 // renewAtJobEnd reports only another holder as a loss. The job is over, so a renewal that merely
 // fails, as on a full disk, has cost it nothing.
-func (k *Keeper) renewAtJobEnd() {
+func (k *Keeper) renewAtJobEnd(ended context.Context) {
 	var err error
 	if !k.lock.Fresh() {
-		err = k.renew()
+		err = k.renew(ended)
 	}
 	if errors.Is(err, backends.ErrBusy) {
 		k.lose(err)
@@ -120,13 +135,14 @@ func (k *Keeper) retakePatiently(ctx context.Context, cause error) {
 }
 
 // retakeWhileStopping keeps other runs out while the job uses its grace period, or else learns that one has
-// got in. It reports whether the lock is back. It does not release what is left of the old one, which may
-// still keep others out.
-func (k *Keeper) retakeWhileStopping(ctx context.Context, cause error) bool {
+// got in. It returns when the lock is back or ctx ends. It does not release what is left of the old lock,
+// which may still keep others out.
+func (k *Keeper) retakeWhileStopping(ctx context.Context, cause error) {
 	renewed, _ := k.state()
 	jobKilled := renewed.Add(k.traits.KillAfter())
 	if isTaken(cause) || !k.m.Now().Before(jobKilled) {
-		return false
+		<-ctx.Done()
+		return
 	}
 	try := func() error { return k.retake(ctx, retakeTime, cause) }
 	err := wait.Until(ctx, k.m, try, func(err error) wait.Patience {
@@ -137,8 +153,8 @@ func (k *Keeper) retakeWhileStopping(ctx context.Context, cause error) bool {
 	})
 	if err != nil {
 		k.lose(err)
+		<-ctx.Done()
 	}
-	return err == nil
 }
 
 // retake does not leave a call behind that outlasts the limit, so a lock that arrives late is kept.
@@ -162,9 +178,19 @@ func (k *Keeper) releaseLock() error {
 	return k.lock.Release(ctx)
 }
 
-func errSilent(patience time.Duration, held lock.Lock) error {
+func isUnconfirmed(err error) bool {
+	_, is := errors.AsType[*lock.Unconfirmed](err)
+	return is
+}
+
+// errSilent takes the error of the last unconfirmed renewal, if there was one.
+func errSilent(patience time.Duration, held lock.Lock, failure *error) error {
 	patience = patience.Round(100 * time.Millisecond)
-	if cause := held.Outage(); cause != nil {
+	cause := held.Outage()
+	if failure != nil {
+		cause = *failure
+	}
+	if cause != nil {
 		return fmt.Errorf("its lease could not be renewed for %v: %w", patience, cause)
 	}
 	return fmt.Errorf("its heartbeat got no answer for %v", patience)

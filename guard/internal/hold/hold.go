@@ -26,20 +26,20 @@ var errSuspended = errors.New("its lease ran out while runlock was suspended")
 // A Loss tells why a lock is gone, and by when the job must be.
 type Loss struct {
 	Cause  error
-	KillBy time.Time
+	KillBy time.Time // zero for at once
 }
 
-// lossBacklog has room for a loss, and then for the news that another holder has the lock.
-const lossBacklog = 4
+// lossBacklog has room for an overlap that is over, a loss, and the news that another holder has the lock.
+const lossBacklog = 3
 
 // Options say what to keep.
 type Options struct {
 	Lock lock.Lock
 	// Since is when the call that took the lock, or last renewed it, was sent.
 	Since time.Time
-	// RetakeAfterLoss has the keeper go on trying to get a lost lock back.
-	RetakeAfterLoss bool
-	Observe         event.Observer
+	// ContinueOnLoss is for a job that goes on without its lock. The keeper then never stops trying for it.
+	ContinueOnLoss bool
+	Observe        event.Observer
 }
 
 // A Keeper renews a lock in the background until it is released or lost.
@@ -50,23 +50,23 @@ type Keeper struct {
 
 	// Only the keeper's goroutine writes these.
 	lock     lock.Lock
+	jobRuns  bool
 	unbroken bool // set before checked is closed
 
 	losses  chan Loss
 	beats   chan struct{}
 	changes chan struct{}
 
-	renewals                         context.Context // of each call to Renew
-	jobEnded, finish, cancelRenewals context.CancelFunc
-	checked                          chan struct{} // closed after the renewal that follows the job's end
-	released                         chan error
+	jobEnded, finish context.CancelFunc
+	checked          chan struct{} // closed after the renewal that follows the job's end
+	released         chan error
 
-	mu      sync.Mutex
-	renewed time.Time // when the last answered renewal was sent
-	lost    bool
-	missing bool // see Missing
-	guarded bool // see GuardJob
-	gaps    int
+	mu           sync.Mutex
+	renewed      time.Time // when the last answered renewal was sent
+	lost         bool
+	missing      bool // see Missing
+	hasKillTimer bool // see StartKillTimer
+	gaps         int
 }
 
 // Keep begins the renewals. The caller must call Release, and must not use the lock any more.
@@ -76,6 +76,7 @@ func Keep(m system.Machine, options Options) *Keeper {
 		options:  options,
 		traits:   options.Lock.Traits(),
 		lock:     options.Lock,
+		jobRuns:  true,
 		renewed:  options.Since,
 		losses:   make(chan Loss, lossBacklog),
 		changes:  make(chan struct{}, 1),
@@ -86,14 +87,14 @@ func Keep(m system.Machine, options Options) *Keeper {
 	untilRelease, finish := context.WithCancel(context.Background())
 	whileJobRuns, jobEnded := context.WithCancel(untilRelease)
 	k.jobEnded, k.finish = jobEnded, finish
-	k.renewals, k.cancelRenewals = context.WithCancel(context.Background())
 	go func() {
-		k.renewUntil(whileJobRuns, true)
+		k.renewUntil(whileJobRuns)
+		k.jobRuns = false
 		if untilRelease.Err() == nil && k.Holds() {
-			k.renewAtJobEnd()
+			k.renewAtJobEnd(whileJobRuns)
 		}
 		close(k.checked)
-		k.renewUntil(untilRelease, false)
+		k.renewUntil(untilRelease)
 		k.released <- k.releaseLock()
 	}()
 	return k
@@ -102,7 +103,7 @@ func Keep(m system.Machine, options Options) *Keeper {
 // Traits are those of the lock as it was first taken.
 func (k *Keeper) Traits() lock.Traits { return k.traits }
 
-// Losses has a value once the lock is lost.
+// Losses has a value when the lock is lost, and another if a new holder then gets it.
 func (k *Keeper) Losses() <-chan Loss { return k.losses }
 
 // Beats has a value after each renewal.
@@ -118,30 +119,30 @@ func (k *Keeper) Missing() bool {
 // Changes has a value when Missing may have changed.
 func (k *Keeper) Changes() <-chan struct{} { return k.changes }
 
-// GuardJob covers the case that runlock is suspended, and so can stop no job. Until LastCheck, the
+// StartKillTimer covers the case that runlock is suspended, and so can stop no job. Until LastCheck, the
 // kernel then kills runlock, and with it the job, before the lease ends.
-func (k *Keeper) GuardJob() {
+func (k *Keeper) StartKillTimer() {
 	k.mu.Lock()
-	k.guarded = k.traits.Expires()
+	k.hasKillTimer = k.traits.Expires()
 	k.mu.Unlock()
 	k.resetKillTimer()
 }
 
 func (k *Keeper) resetKillTimer() {
 	k.mu.Lock()
-	guarded, renewed := k.guarded, k.renewed
+	hasKillTimer, renewed := k.hasKillTimer, k.renewed
 	k.mu.Unlock()
-	if guarded {
+	if hasKillTimer {
 		k.m.SetKillTimer(renewed.Add(k.traits.KillAfter()), renewed.Add(k.traits.KernelKillsAfter()))
 	}
 }
 
 func (k *Keeper) stopKillTimer() {
 	k.mu.Lock()
-	guarded := k.guarded
-	k.guarded = false
+	hasKillTimer := k.hasKillTimer
+	k.hasKillTimer = false
 	k.mu.Unlock()
-	if guarded {
+	if hasKillTimer {
 		k.m.StopKillTimer()
 	}
 }
@@ -196,12 +197,11 @@ func (k *Keeper) OutlastOutage(limit time.Duration) {
 	}
 }
 
-// Release lets go of the lock. A renewal under way gets a moment to finish: cutting it short would
+// Release lets go of the lock. A renewal under way may finish first: cutting it short would
 // drop a connection that can be closed cleanly.
 func (k *Keeper) Release() error {
 	k.stopKillTimer()
 	k.finish()
-	defer k.m.AfterFunc(system.ReleaseTime/2, k.cancelRenewals)()
 	select {
 	case err := <-k.released:
 		return err
@@ -244,8 +244,8 @@ func (k *Keeper) lose(cause error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	switch {
-	case isTaken(cause) && (!k.lost || !k.options.RetakeAfterLoss):
-		system.Offer(k.losses, Loss{cause, k.renewed})
+	case isTaken(cause) && !k.options.ContinueOnLoss:
+		system.Offer(k.losses, Loss{Cause: cause})
 	case !k.lost:
 		system.Offer(k.losses, Loss{cause, k.renewed.Add(k.traits.KillAfter())})
 	}

@@ -155,7 +155,7 @@ func TestRetake(t *testing.T) {
 	})
 	guardtest.Run(t, "goes on after a loss, if asked", func(t *testing.T) {
 		b := guardtest.New()
-		k := keep(t, b, hold.Options{RetakeAfterLoss: true})
+		k := keep(t, b, hold.Options{ContinueOnLoss: true})
 		b.Give(guardtest.Claim("b"))
 		awaitLoss(t, k)
 		time.Sleep(term)

@@ -31,11 +31,12 @@ func SetKillTimer(awakeAt, killAt time.Time) {
 		}
 		killTimer.cancel = time.AfterFunc(time.Hour, StopKillTimer)
 	}
-	left := time.Until(killAt)
-	if !time.Now().Before(awakeAt) {
-		left = 0 // runlock is awake now
+	now := time.Now()
+	if !now.Before(awakeAt) {
+		armKillTimer(disarmed)
+		return
 	}
-	armKillTimer(left)
+	armKillTimer(killAt.Sub(now))
 	killTimer.cancel.Reset(time.Until(awakeAt))
 }
 
@@ -44,7 +45,7 @@ func StopKillTimer() {
 	killTimer.Lock()
 	defer killTimer.Unlock()
 	if killTimer.cancel != nil {
-		armKillTimer(0)
+		armKillTimer(disarmed)
 	}
 }
 
@@ -60,7 +61,8 @@ func createKillTimer() bool {
 	return errno == 0
 }
 
-// armKillTimer takes zero to stop the timer.
+const disarmed time.Duration = 0
+
 func armKillTimer(left time.Duration) {
 	spec := unix.ItimerSpec{Value: unix.NsecToTimespec(left.Nanoseconds())}
 	_, _, _ = unix.Syscall6(unix.SYS_TIMER_SETTIME, uintptr(killTimer.id), 0, uintptr(unsafe.Pointer(&spec)), 0, 0, 0)

@@ -79,6 +79,11 @@ type Leased struct {
 func (*Leased) Error() string { return backends.ErrBusy.Error() }
 func (*Leased) Unwrap() error { return backends.ErrBusy }
 
+// An Unconfirmed is the error of a renewal that has not reached its store. The lock still lasts for its lease.
+type Unconfirmed struct{ error }
+
+func (u *Unconfirmed) Unwrap() error { return u.error }
+
 // LetGo releases a lock, and does not wait long for that: a lock that cannot be released frees itself.
 func LetGo(m system.Machine, l interface{ Release(context.Context) error }) {
 	_ = system.BoundedDo(context.Background(), m, system.ReleaseTime, l.Release)

@@ -3,12 +3,10 @@ package lock
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 
 	"runlock/backends"
 	"runlock/guard/internal/ability"
 	"runlock/guard/internal/system"
-	"runlock/guard/internal/wait"
 )
 
 // Plain is the [Source] of a backend's own locks.
@@ -47,34 +45,22 @@ type plainLock struct {
 	claim    backends.Claim
 	own      ability.Lock
 	released bool
-	outage   atomic.Pointer[error]
 }
 
 func (l *plainLock) Traits() Traits {
 	return Traits{Timing: TimingOf(l.source.Backend.Terms().Lease), Descriptors: l.own.Descriptors}
 }
 
-// Renew keeps trying while the store is away, since the lock then still lasts for its lease.
 func (l *plainLock) Renew(ctx context.Context) (gap bool, err error) {
-	defer l.outage.Store(nil)
-	try := func() error { return l.own.Renew(ctx) }
-	return false, wait.Until(ctx, l.source.Machine, try, func(err error) wait.Patience {
-		if !errors.Is(err, backends.ErrUnavailable) {
-			return wait.Patience{}
-		}
-		l.outage.Store(&err)
-		return wait.Patience{Left: wait.NoLimit, Poll: min(l.Traits().Interval/4, wait.DefaultPoll)}
-	})
-}
-
-func (l *plainLock) Fresh() bool { return false }
-
-func (l *plainLock) Outage() error {
-	if cause := l.outage.Load(); cause != nil {
-		return *cause
+	err = l.own.Renew(ctx)
+	if errors.Is(err, backends.ErrUnavailable) {
+		return false, &Unconfirmed{err}
 	}
-	return nil
+	return false, err
 }
+
+func (l *plainLock) Fresh() bool   { return false }
+func (l *plainLock) Outage() error { return nil }
 
 func (l *plainLock) Watch(ctx context.Context) {
 	if l.own.Watcher == nil {

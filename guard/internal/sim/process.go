@@ -234,7 +234,7 @@ func (p *process) Self() system.Identity {
 func (p *process) Ancestors() []job.Ancestor       { return nil }
 func (p *process) WatchParent() func() bool        { return func() bool { return false } }
 func (p *process) OtherRuns(string) []job.OtherRun { return nil }
-func (p *process) SharesStdout(int) bool           { return false }
+func (p *process) OpenedSameStdout(int) bool       { return false }
 func (p *process) Getenv(string) string            { return "" }
 func (p *process) Catch() (chan os.Signal, func()) { return p.signals, func() {} }
 

@@ -60,14 +60,14 @@ func (w OncePer) usedBy(last backends.Record, now time.Time) bool {
 	return window.Used(w.length, last.Window, w.invoked, now)
 }
 
-// outlastedBy reports whether this run was invoked before the window of an attempt had ended in that
+// isBeforeEndOf reports whether this run was invoked before the window of an attempt had ended in that
 // attempt's own time zone.
-func (w OncePer) outlastedBy(e notes.Entry) bool {
+func (w OncePer) isBeforeEndOf(e notes.Entry) bool {
 	return e.Period == w.length && !w.invoked.Before(e.Window) && w.invoked.Before(e.WindowEnd)
 }
 
 // shares reports whether an attempt is of this run's window, in the time zone of either.
-func (w OncePer) shares(e notes.Entry) bool { return w.contains(e.Window) || w.outlastedBy(e) }
+func (w OncePer) shares(e notes.Entry) bool { return w.contains(e.Window) || w.isBeforeEndOf(e) }
 
 // allowsRetry goes only by attempts that have noted themselves. Of any other start it is not known that it failed.
 func (w OncePer) allowsRetry(last backends.Record, attempts []notes.Entry) bool {
@@ -101,12 +101,12 @@ func (s *Store) checkWindow(ctx context.Context, last backends.Record, holder ba
 		return err
 	}
 	history.AddMissing(last)
-	user, isListed := attemptOf(last, history.Attempts)
-	if !usedHere && !w.outlastedBy(user) {
+	latest, isListed := attemptOf(last, history.Attempts)
+	if !usedHere && !w.isBeforeEndOf(latest) {
 		return nil
 	}
-	if user.Host == s.m.Self().Host && user.Dir.Differs(s.Dir) {
-		return &UsedInOtherDir{user.Dir.Path}
+	if latest.Host == s.m.Self().Host && latest.Dir.Differs(s.Dir) {
+		return &UsedInOtherDir{latest.Dir.Path}
 	}
 	underWay := slices.ContainsFunc(history.Attempts, func(e notes.Entry) bool { return e.Run == holder })
 	if !underWay && w.allowsRetry(last, history.Attempts) {
@@ -115,7 +115,7 @@ func (s *Store) checkWindow(ctx context.Context, last backends.Record, holder ba
 	if !isListed {
 		return &AlreadyRan{}
 	}
-	by := user.PastRun(s.Name)
+	by := latest.PastRun(s.Name)
 	by.Running = by.Run == holder
 	return &AlreadyRan{By: &by}
 }

@@ -9,8 +9,12 @@ import (
 	"runlock/guard/internal/system"
 )
 
-// recently is how far back runs show that several hosts use a lock.
-const recently = 24 * time.Hour
+const (
+	// otherHostWithin is how recent another host's run must be to show that the host still has the job.
+	otherHostWithin = 24 * time.Hour
+	// thisHostWithin tells a host that takes turns with it from one to which the job has moved back.
+	thisHostWithin = 7 * otherHostWithin
+)
 
 // AlternatingHost returns a host that has recently run the job between an earlier run of this host and
 // now, or nothing. A job that has moved here has no such earlier run.
@@ -26,14 +30,13 @@ func (s *Store) AlternatingHost(ctx context.Context, key backends.Key) (string, 
 		}
 		return history, nil
 	})
-	self, since := s.m.Self().Host, s.m.Wall().Add(-recently)
+	self, now := s.m.Self().Host, s.m.Wall()
 	var other string
 	for run := range history.Entries() { // newest first
-		switch {
-		case run.Time().Before(since):
-		case run.Host != self:
+		switch age := now.Sub(run.Time()); {
+		case run.Host != self && age < otherHostWithin:
 			other = run.Host
-		case other != "":
+		case run.Host == self && age < thisHostWithin && other != "":
 			return other, nil
 		}
 	}

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -22,8 +23,11 @@ func pauseKeys(name string) []backends.NoteKey {
 func decodePauses(name string, read []backends.Note, now time.Time) (pauses []notes.Pause, _ error) {
 	for i, key := range pauseKeys(name) {
 		more, err := notes.DecodePauses(key.Name, read[i], now)
-		if isStoreError(err) || errors.Is(err, notes.ErrNewer) {
+		switch {
+		case isStoreError(err):
 			return nil, err
+		case errors.Is(err, notes.ErrNewer):
+			return nil, fmt.Errorf("cannot tell whether %q is paused: %w", name, err)
 		}
 		pauses = append(pauses, more.Current...)
 	}

@@ -105,7 +105,6 @@ func (s *Supervisor) Wait() End {
 		case loss := <-s.Lock.Losses():
 			s.lockLost(loss)
 		case <-s.Lock.Changes():
-			s.suspendIf(s.Lock.Missing() && !s.lost && !s.ContinueOnLoss)
 		case reason := <-s.Stops:
 			s.end.Hurry = true
 			s.stop(event.Event{Step: event.Stopping, Reason: reason})
@@ -121,8 +120,11 @@ func (s *Supervisor) Wait() End {
 		case <-s.job.Changed():
 			over = s.gone()
 		}
+		if !over {
+			s.followLock()
+		}
 	}
-	s.suspendIf(false) // a daemon outlives the job
+	s.resume() // a daemon outlives the job
 	s.job.Disown()
 	s.end.Elapsed = s.m.Since(s.started)
 	s.end.Hurry = s.end.Hurry || s.signalled
@@ -194,15 +196,21 @@ func (s *Supervisor) forward(sig os.Signal) {
 	}
 }
 
-// suspendIf keeps the job from working in the moment that it takes to get a missing lock back.
-func (s *Supervisor) suspendIf(wanted bool) {
-	switch {
-	case wanted && !s.suspended:
-		s.job.Suspend()
-	case !wanted && s.suspended:
-		s.job.Resume()
+// followLock keeps the job from working in the moment that it takes to get a missing lock back.
+func (s *Supervisor) followLock() {
+	if s.lost || s.ContinueOnLoss || !s.Lock.Missing() {
+		s.resume()
+		return
 	}
-	s.suspended = wanted
+	s.job.Suspend() // even if it was suspended before, since each TERM comes with a CONT
+	s.suspended = true
+}
+
+func (s *Supervisor) resume() {
+	if s.suspended {
+		s.job.Resume()
+		s.suspended = false
+	}
 }
 
 func (s *Supervisor) lockLost(l hold.Loss) {
@@ -211,11 +219,11 @@ func (s *Supervisor) lockLost(l hold.Loss) {
 		return
 	}
 	s.end.Hurry = true
-	s.killBy(l.KillBy)
-	if !l.KillBy.After(s.m.Now()) {
+	if now := s.m.Now(); l.KillBy.Before(now) {
+		l.KillBy = now
 		s.job.Kill() // before anything wakes it
 	}
-	s.suspendIf(false)
+	s.killBy(l.KillBy)
 	if !s.lost {
 		s.lost = true
 		s.stop(event.Event{Step: event.Lost, Reason: backends.ByLoss, Err: l.Cause})

@@ -46,4 +46,4 @@ func (realMachine) StopKillTimer()                         { job.StopKillTimer()
 
 func (realMachine) WatchParent() func() bool             { return proc.WatchParent() }
 func (realMachine) OtherRuns(name string) []job.OtherRun { return job.OtherRuns(name) }
-func (realMachine) SharesStdout(pid int) bool            { return proc.SharesStdout(pid) }
+func (realMachine) OpenedSameStdout(pid int) bool        { return proc.OpenedSameStdout(pid) }

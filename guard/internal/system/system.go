@@ -33,8 +33,8 @@ type System interface {
 	WatchParent() (ended func() bool)
 	// OtherRuns is [job.OtherRuns].
 	OtherRuns(name string) []job.OtherRun
-	// SharesStdout is [proc.SharesStdout].
-	SharesStdout(pid int) bool
+	// OpenedSameStdout is [proc.OpenedSameStdout].
+	OpenedSameStdout(pid int) bool
 	Getenv(name string) string
 	// Tenant tells this process from all others on any host, or is empty.
 	Tenant() string

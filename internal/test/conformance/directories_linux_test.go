@@ -35,7 +35,7 @@ func newDirWith(t testing.TB, script, line string) string {
 
 func TestSameLineInAnotherDirectoryTakesItsTurn(t *testing.T) {
 	conformWithBareMySQL(t, func(s *site) {
-		for _, line := range [][]string{{"sh", s.name}, {"/bin/sh", s.name}, {"-c", "/bin/sh " + s.name}} {
+		for _, line := range [][]string{{"sh", s.name}, {"/bin/sh", s.name}, {"-c", "/bin/true; sh ${0+}" + s.name}} {
 			job := bed.NewJob(s, bed.Simple)
 			shop, blog := newDirWith(s, s.name, job.Line()), newDirWith(s, s.name, job.Witness())
 			holder := job.AwaitStart(s.startIn(shop, line...))

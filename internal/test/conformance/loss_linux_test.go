@@ -44,7 +44,7 @@ func TestOverlapIsReportedAlthoughTheLockIsFreeAgain(t *testing.T) {
 func TestSuspendedRunlockIsKilledBeforeItsLeaseEnds(t *testing.T) {
 	conformWithBareMySQL(t, func(s *site) {
 		if s.flag() == "--dir" {
-			return // its lock has no lease
+			s.Skip("its lock has no lease")
 		}
 		first, job := s.hold(bed.Stubborn)
 		first.Freeze()
@@ -56,7 +56,7 @@ func TestSuspendedRunlockIsKilledBeforeItsLeaseEnds(t *testing.T) {
 func TestJobIsKilledAtOnceBesideAnotherHolder(t *testing.T) {
 	conform(t, func(s *site) {
 		if s.flag() == "--mysql" {
-			return // its lease keeps the other out
+			s.Skip("its lease keeps the other out")
 		}
 		first, job := s.hold(bed.Stubborn, "--lease", "1h", "--grace", "1h")
 		first.Freeze()

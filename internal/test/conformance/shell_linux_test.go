@@ -1,8 +1,11 @@
 package conformance
 
 import (
+	"os"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -58,4 +61,45 @@ func TestWaiterInCIEndsWithItsParent(t *testing.T) {
 func TestJobIsToldToKeepLVMQuiet(t *testing.T) {
 	t.Parallel()
 	newSite(t, (*site).inDir).run("-c", "echo $LVM_SUPPRESS_FD_WARNINGS").Printed("1\n")
+}
+
+func TestSkipThatHasInheritedTheHoldersOutputIsQuiet(t *testing.T) {
+	t.Parallel()
+	s, job := newSite(t, (*site).inDir), bed.NewJob(t, bed.Simple)
+	out, err := os.Create(bed.Dir(t) + "/out")
+	bed.Must(t, err)
+	defer func() { _ = out.Close() }()
+	_, err = out.WriteString("earlier output of the script\n")
+	bed.Must(t, err)
+	start := func(args ...string) *bed.Process {
+		cmd := bed.Command(append([]string{s.binary}, s.args(args...)...)...)
+		cmd.Stdout = out
+		return bed.Launch(t, cmd)
+	}
+	job.AwaitStart(start(job.After()...))
+	start("true").Wait().Silent(0)
+}
+
+func TestWaiterInCIOutlastsItsParentsThread(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, (*site).inDir)
+	_, job := s.hold(bed.Simple)
+	cmd := bed.Command(append([]string{s.binary}, s.args("-w", "forever", "true")...)...)
+	cmd.Env, cmd.SysProcAttr.Pdeathsig = append(cmd.Env, "CI=true"), 0
+	var waiter *bed.Process
+	var thread int
+	var starter sync.WaitGroup
+	for waiter == nil {
+		starter.Go(func() {
+			runtime.LockOSThread() // so the thread ends with the goroutine, unless it is the first
+			if thread = syscall.Gettid(); thread != os.Getpid() {
+				waiter = bed.Launch(t, cmd)
+				waiter.AwaitStderr("waiting for lock")
+			}
+		})
+		starter.Wait()
+	}
+	bed.Await(t, "the thread to end", func() bool { return !bed.Alive(thread) })
+	job.Release()
+	waiter.Wait().Exited(0)
 }
