@@ -42,11 +42,15 @@ func dependsOnDir(argv []string) bool {
 	})
 }
 
-// commandsOf splits a shell line roughly into its commands.
+// commandsOf splits a shell line roughly into its commands, up to a cd that leaves the working directory behind.
 func commandsOf(line string) (commands [][]string) {
 	line = strings.ReplaceAll(line, ">&", ">")
 	for command := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(";&|(\n", r) }) {
-		if words := shellWordsOf(command); len(words) > 0 {
+		words := shellWordsOf(command)
+		if len(words) > 1 && words[0] == "cd" && filepath.IsAbs(words[1]) {
+			break
+		}
+		if len(words) > 0 {
 			commands = append(commands, words)
 		}
 	}

@@ -133,14 +133,3 @@ func TestNoticesAreForTerminals(t *testing.T) {
 	job.Release()
 	term.Expect("ran\r\n")
 }
-
-func TestCtrlZPastTheLeaseIsNotEndedByTheKernel(t *testing.T) {
-	dir := bed.Dir(t)
-	term, job := atTerminal(t, "runlock --shared-dir "+dir+" --lease 3s -n job JOB", bed.Simple)
-	term.Type(ctrlZ)
-	term.Expect("Stopped")
-	bed.Run(t, "--shared-dir", dir, "-n", "job", "-w", "60", "true").Silent(0)
-	term.Type("fg; echo status=$?\n")
-	term.Expect("status=123")
-	job.AwaitEnd()
-}

@@ -37,6 +37,13 @@ func (a *Acquirer) checkHoldersDir(ctx context.Context, busy error) error {
 	if !a.store.Dir.Known() {
 		return busy
 	}
+	// The processes come first. A holder that has gone by then has also left the lock by the next look.
+	var dirs []notes.WorkDir
+	var complete bool
+	keepsRecords := a.backend.Terms().NoStore == nil
+	if !keepsRecords {
+		dirs, complete = a.dirsOfLocalRuns()
+	}
 	holders, err := a.holders(ctx)
 	if err == nil {
 		err = a.checkNotNested(ctx, holders)
@@ -44,7 +51,9 @@ func (a *Acquirer) checkHoldersDir(ctx context.Context, busy error) error {
 	if err != nil {
 		return err
 	}
-	dirs, complete := a.dirsOf(ctx, holders)
+	if keepsRecords {
+		dirs, complete = a.dirsOf(ctx, holders)
+	}
 	if i := slices.IndexFunc(dirs, a.store.Dir.Differs); i >= 0 {
 		if a.announced.looked.IsZero() {
 			a.announced.looked = a.m.Now()
@@ -61,9 +70,6 @@ func (a *Acquirer) checkHoldersDir(ctx context.Context, busy error) error {
 
 // dirsOf returns where the holders on this host were started. It is not complete if another look may find more.
 func (a *Acquirer) dirsOf(ctx context.Context, holders []backends.LockStatus) (dirs []notes.WorkDir, complete bool) {
-	if a.backend.Terms().NoStore != nil {
-		return a.dirsOfLocalRuns()
-	}
 	labels := a.store.Labels(ctx)
 	complete = true
 	for _, holder := range holders {

@@ -169,10 +169,10 @@ func Holders(seen []backends.LockStatus, slots int, now time.Time) []backends.Lo
 	return holders
 }
 
-// ProcessesOf returns the IDs of the processes on this host that may be the holder.
+// ProcessesOf returns the IDs of the other processes on this host that may be the holder.
 func ProcessesOf(m system.Machine, holder backends.LockStatus) (pids []int) {
 	if who := holder.Who(); who.PID != 0 {
-		if who.Host == m.Self().Host {
+		if self := m.Self(); who.Host == self.Host && who.PID != self.PID {
 			pids = append(pids, who.PID)
 		}
 		return pids

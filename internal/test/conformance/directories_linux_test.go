@@ -67,6 +67,11 @@ func TestSameJobIsSkippedFromAnyDirectory(t *testing.T) {
 		job.AwaitStart(s.startIn(bed.Dir(s), fullPaths...))
 		s.startIn(bed.Dir(s), fullPaths...).Wait().Silent(0)
 
+		job = bed.NewJob(s, bed.Simple)
+		ownDir := []string{"-c", "cd " + newDirWith(s, "job", job.Line()) + " && sh job"}
+		job.AwaitStart(s.startIn(bed.Dir(s), ownDir...))
+		s.startIn(bed.Dir(s), ownDir...).Wait().Silent(0)
+
 		// A deploy moves the link while the job runs.
 		job, current := bed.NewJob(s, bed.Simple), bed.Dir(s)+"/current"
 		old := newDirWith(s, s.name, job.Line())

@@ -103,3 +103,12 @@ func TestWaiterInCIOutlastsItsParentsThread(t *testing.T) {
 	job.Release()
 	waiter.Wait().Exited(0)
 }
+
+func TestSkipOfAUsedWindowHasNoHolderToDamage(t *testing.T) {
+	conform(t, func(s *site) {
+		log := bed.Dir(s) + "/log"
+		for range 2 {
+			s.startInShell(`"$@" >`+log, "--once-per", century, "true").Wait().Silent(0)
+		}
+	})
+}
