@@ -115,10 +115,7 @@ func (o *ownRecord) write(path string, record backends.Record, on share, durable
 	if len(line) <= len(o.line) {
 		err = o.writeLine(line, len(o.line))
 	} else {
-		err = o.replaceContent(line)
-		// Others append requests to stop once they see the run ID lock. Take it only now, so that
-		// the truncation cannot erase one.
-		takeRunIDLock(o.file, record.Run, on)
+		err = o.replaceContent(line, record.Run, on)
 	}
 	if err != nil || !durable {
 		return err
@@ -126,8 +123,9 @@ func (o *ownRecord) write(path string, record backends.Record, on share, durable
 	return syncWithDir(o.file)
 }
 
-// replaceContent makes the line all that the file has.
-func (o *ownRecord) replaceContent(line []byte) error {
+// replaceContent makes the line all that the file has, and takes the run ID lock. A record without
+// that lock looks like a crashed run's.
+func (o *ownRecord) replaceContent(line []byte, run backends.RunID, on share) error {
 	const (
 		// roomToGrow is more than a record's end, exit status and window take.
 		roomToGrow = 128
@@ -141,8 +139,11 @@ func (o *ownRecord) replaceContent(line []byte) error {
 	}
 	width := len(line) + roomToGrow
 	if int(size) <= width+mostLeftOver {
+		takeRunIDLock(o.file, run, on)
 		return o.writeLine(line, max(width, int(size)))
 	}
+	// Others append requests to stop once they see the run ID lock, and the truncation could erase one.
+	defer takeRunIDLock(o.file, run, on)
 	if err := o.writeLine(line, width); err != nil {
 		return err
 	}

@@ -60,7 +60,10 @@ func (s *site) onServer() {
 		account.Exec(s, "KILL ?", session)
 		bed.Await(s, "the session to end", func() bool { return owner() != session })
 	}
-	s.breakLock = func() { s.endSession(s.name) }
+	s.breakLock = func() {
+		account.Exec(s, "UPDATE "+db+".runlock_lease SET run = ''")
+		s.endSession(s.name)
+	}
 }
 
 func (s *site) onPostgres() {

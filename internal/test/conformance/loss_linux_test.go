@@ -55,9 +55,6 @@ func TestSuspendedRunlockIsKilledBeforeItsLeaseEnds(t *testing.T) {
 
 func TestJobIsKilledAtOnceBesideAnotherHolder(t *testing.T) {
 	conform(t, func(s *site) {
-		if s.flag() == "--mysql" {
-			s.Skip("its lease keeps the other out")
-		}
 		first, job := s.hold(bed.Stubborn, "--lease", "1h", "--grace", "1h")
 		first.Freeze()
 		s.breakLock()

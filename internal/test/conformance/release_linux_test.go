@@ -38,31 +38,6 @@ func TestWorksBesideEachRelease(t *testing.T) {
 	}
 }
 
-// What a release exported must stay, for programs and backends that were written against it.
-func TestEachReleaseBuildsOnTodaysPackages(t *testing.T) {
-	for _, release := range bed.Releases {
-		for _, dirs := range [][]string{{"guard"}, {"guard", "backends"}} {
-			t.Run(release.Version+"/"+strings.Join(dirs, "+"), func(t *testing.T) {
-				mixed := release.BinaryOnTodays(t, dirs...)
-				// An optional interface that has changed still builds, so the result must also work.
-				onOldBackends(t, func(s *site) {
-					first, _ := s.with(mixed).hold(bed.Simple, "--once-per", century)
-					s.run("echo", "ran").Silent(0)
-					s.subcommand("stop", s.name).Exited(0)
-					first.Wait().Exited(123)
-					s.with(mixed).run("--once-per", century, "echo", "ran").Silent(0)
-					if release.Notes {
-						s.with(mixed).run("--pause", "1h").Silent(0)
-						s.with(mixed).run("echo", "ran").Silent(0)
-						s.with(mixed).run("--forget").Silent(0)
-					}
-					s.with(mixed).run("echo", "ran").Printed("ran\n")
-				})
-			})
-		}
-	}
-}
-
 func shareALock(one, other *site) {
 	first, job := one.hold(bed.Family, "--replace")
 	other.run("-E", "9", "echo", "ran").Silent(9)

@@ -28,7 +28,7 @@ type site struct {
 	newBackend func(flags []string, lease time.Duration) backends.Backend
 	// The record of name, which has run before, is changed behind runlock's back by these.
 	damageRecord, deleteRecord, ageFormat func()
-	// breakLock takes the lock away from its holder, as an administrator might.
+	// breakLock takes the lock, with its lease, away from its holder, as an administrator might.
 	breakLock func()
 	// endSession has the server, if there is one, end the session that holds a name.
 	endSession func(name string)
