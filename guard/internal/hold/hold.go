@@ -252,8 +252,11 @@ func (k *Keeper) lose(cause error) {
 	k.lost = true
 }
 
-// isTaken reports whether an attempt on the lock has met a holder whose job may be running.
+// isTaken reports whether a renewal, or an attempt on the lock, has met a holder whose job may be running.
 func isTaken(err error) bool {
+	if _, ok := errors.AsType[*lock.Taken](err); ok {
+		return true
+	}
 	if leased, ok := errors.AsType[*lock.Leased](err); ok {
 		return !leased.Unseen
 	}

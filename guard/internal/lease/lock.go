@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	errLeaseTaken   = errors.New("another run has taken its lease")
-	errSessionTaken = errors.New("its connection was lost, and a client without lease support took the lock")
+	errLeaseTaken   = &lock.Taken{Reason: "another run has taken its lease"}
+	errSessionTaken = &lock.Taken{Reason: "its connection was lost, and a client without lease support took the lock"}
 )
 
 // interval is the time between heartbeats. An outage of half the term has then ended by 7/12, which

@@ -79,6 +79,11 @@ type Leased struct {
 func (*Leased) Error() string { return backends.ErrBusy.Error() }
 func (*Leased) Unwrap() error { return backends.ErrBusy }
 
+// A Taken is the error of a renewal that has met another holder.
+type Taken struct{ Reason string }
+
+func (t *Taken) Error() string { return t.Reason }
+
 // An Unconfirmed is the error of a renewal that has not reached its store. The lock still lasts for its lease.
 type Unconfirmed struct{ error }
 
