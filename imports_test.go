@@ -12,7 +12,7 @@ import (
 )
 
 // testRigs are the directories that only tests and other rigs may import.
-var testRigs = []string{"internal/test", "guard/internal/guardtest", "guard/internal/sim"}
+var testRigs = []string{"internal/test"}
 
 func within(pkg string, dirs ...string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(pkg+"/", dir+"/") })

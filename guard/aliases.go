@@ -2,10 +2,10 @@ package guard
 
 import (
 	"runlock/backends"
-	"runlock/guard/internal/event"
-	"runlock/guard/internal/evict"
-	"runlock/guard/internal/health"
-	"runlock/guard/internal/notes"
+	"runlock/guard/acquire"
+	"runlock/guard/event"
+	"runlock/guard/health"
+	"runlock/guard/notes"
 )
 
 // What callers need of guard's parts.
@@ -21,7 +21,7 @@ type (
 	// A Pause keeps new runs from starting.
 	Pause = notes.Pause
 	// A StrangerError reports a holder that cannot be asked to stop.
-	StrangerError = evict.StrangerError
+	StrangerError = acquire.StrangerError
 	// A Schedule says when a job is fired, and how soon it must then succeed.
 	Schedule = notes.Schedule
 	// A WorkDir is the directory in which a run was started.

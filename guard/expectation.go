@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"runlock/guard/internal/notes"
+	"runlock/guard/notes"
 	"runlock/internal/clock"
 	"runlock/internal/schedule"
 	"runlock/internal/zone"

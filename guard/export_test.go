@@ -3,7 +3,7 @@ package guard
 import (
 	"context"
 
-	"runlock/guard/internal/system"
+	"runlock/guard/system"
 )
 
 // RunOn is Run on a simulated system.

@@ -7,10 +7,9 @@ import (
 	"slices"
 
 	"runlock/backends"
-	"runlock/guard/internal/ability"
-	"runlock/guard/internal/lease"
-	"runlock/guard/internal/lock"
-	"runlock/guard/internal/system"
+	"runlock/guard/ability"
+	"runlock/guard/lock"
+	"runlock/guard/system"
 )
 
 // Forget removes all that is stored for a free lock. It holds each slot meanwhile, so no run is under way there.
@@ -52,7 +51,7 @@ func forget(ctx context.Context, m system.Machine, backend backends.Backend, nam
 }
 
 func erase(ctx context.Context, m system.Machine, backend *ability.Set, claim backends.Claim) error {
-	held, err := lease.SourceFor(m, backend, func(Event) {}).Take(ctx, lock.Attempt{Claim: claim})
+	held, err := lock.SourceFor(m, backend, func(Event) {}).Take(ctx, lock.Attempt{Claim: claim})
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"runlock/backends"
-	"runlock/guard/internal/inspect"
+	"runlock/guard/inspect"
 )
 
 // checkCommand fails a command that cannot run, if that failure is not to be recorded. A mistyped word at a prompt

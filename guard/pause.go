@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/internal/ability"
-	"runlock/guard/internal/state"
-	"runlock/guard/internal/system"
+	"runlock/guard/ability"
+	"runlock/guard/state"
+	"runlock/guard/system"
 )
 
 const (

@@ -8,14 +8,13 @@ import (
 	"slices"
 
 	"runlock/backends"
-	"runlock/guard/internal/acquire"
-	"runlock/guard/internal/inspect"
-	"runlock/guard/internal/job"
-	"runlock/guard/internal/lock"
-	"runlock/guard/internal/nested"
-	"runlock/guard/internal/queue"
-	"runlock/guard/internal/state"
-	"runlock/guard/internal/supervise"
+	"runlock/guard/acquire"
+	"runlock/guard/inspect"
+	"runlock/guard/job"
+	"runlock/guard/lock"
+	"runlock/guard/queue"
+	"runlock/guard/state"
+	"runlock/guard/supervise"
 )
 
 // notStarted gives the outcome of a run whose job did not start because of err. It undoes what it can of the
@@ -74,13 +73,13 @@ func (r *run) busyOutcome(ctx context.Context, busy error) Outcome {
 	if leased, ok := errors.AsType[*lock.Leased](busy); ok && leased.Stale {
 		outcome.LeaseEnds = leased.Ends
 	}
-	holdersMatter := r.Wait > 0 || r.NameHolders || r.needsRecord() || nested.InJob(r.m)
+	holdersMatter := r.Wait > 0 || r.NameHolders || r.needsRecord() || inspect.InJob(r.m)
 	if !holdersMatter { // a plain skip is common, and looking the holder up would double its time
 		r.store.CountSkip(ctx, nil)
 		return outcome
 	}
 	holders, err := r.lookUpHolders(ctx)
-	if err := nested.Check(ctx, r.m, r.backend, holders, r.Slots); err != nil {
+	if err := inspect.CheckNested(ctx, r.m, r.backend, holders, r.Slots); err != nil {
 		return failure(err)
 	}
 	if r.DescribeHolders || r.Wait > 0 || r.alertAfter() > 0 {

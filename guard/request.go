@@ -7,9 +7,9 @@ import (
 	"unicode/utf8"
 
 	"runlock/backends"
-	"runlock/guard/internal/notes"
-	"runlock/guard/internal/system"
-	"runlock/guard/internal/window"
+	"runlock/guard/notes"
+	"runlock/guard/state"
+	"runlock/guard/system"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 	// Never is the AlertAfter or ExpectEvery that removes the stored value.
 	Never time.Duration = -1
 	// Month is the OncePer of a job that runs once in each month of the calendar.
-	Month = window.Month
+	Month = state.Month
 	// MaxAttempts is the most starts that a window can allow.
 	MaxAttempts = notes.KeptAttempts
 )
@@ -95,7 +95,7 @@ func (req *Request) check() error {
 		return fmt.Errorf("--attempts must be from 1 to %d, not %d", MaxAttempts, req.Attempts)
 	case req.Attempts > 0 && req.OncePer == 0:
 		return errors.New("--attempts counts the starts in a window of --once-per; add that, or drop it")
-	case req.OncePer != 0 && !window.Valid(req.OncePer):
+	case req.OncePer != 0 && !state.ValidWindow(req.OncePer):
 		return fmt.Errorf("--once-per %v neither divides a day nor is whole days; use a period such as 15m, 6h, 7d or month", req.OncePer)
 	}
 	if err := checkSchedule(req.ExpectEvery, req.ExpectAt); err != nil {

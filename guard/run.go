@@ -9,15 +9,15 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/internal/ability"
-	"runlock/guard/internal/acquire"
-	"runlock/guard/internal/event"
-	"runlock/guard/internal/hold"
-	"runlock/guard/internal/job"
-	"runlock/guard/internal/nested"
-	"runlock/guard/internal/state"
-	"runlock/guard/internal/supervise"
-	"runlock/guard/internal/system"
+	"runlock/guard/ability"
+	"runlock/guard/acquire"
+	"runlock/guard/event"
+	"runlock/guard/inspect"
+	"runlock/guard/job"
+	"runlock/guard/lock"
+	"runlock/guard/state"
+	"runlock/guard/supervise"
+	"runlock/guard/system"
 )
 
 const (
@@ -72,7 +72,7 @@ type run struct {
 
 	// These are set once the lock is taken.
 	slot   int
-	keeper *hold.Keeper
+	keeper *lock.Keeper
 	owner  *state.Owner
 }
 
@@ -138,7 +138,7 @@ func (r *run) acquire(ctx context.Context) (acquire.Grant, error) {
 func (r *run) keep(grant acquire.Grant) {
 	r.slot = grant.Claim.Slot
 	r.Observe = event.Observer(r.Observe).ForSlot(r.slot)
-	r.keeper = hold.Keep(r.m, hold.Options{Lock: grant.Lock, Since: grant.Since, ContinueOnLoss: r.ContinueOnLoss, Observe: r.Observe})
+	r.keeper = lock.Keep(r.m, lock.KeepOptions{Lock: grant.Lock, Since: grant.Since, ContinueOnLoss: r.ContinueOnLoss, Observe: r.Observe})
 	r.owner = r.store.Own(r.keeper, grant.Claim, r.Argv[0], grant.Snapshot)
 	r.Observe(Event{Step: Locked})
 }
@@ -213,7 +213,7 @@ func (r *run) jobSpec(grant acquire.Grant) job.Spec {
 	env := []string{
 		job.NameVariable + "=" + r.Name,
 		"RUNLOCK_SLOT=" + strconv.Itoa(r.slot),
-		nested.Variable(r.m, r.id),
+		inspect.RunsVariable(r.m, r.id),
 		"LVM_SUPPRESS_FD_WARNINGS=1", // LVM warns of the descriptors that the job inherits from runlock
 	}
 	switch {

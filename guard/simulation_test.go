@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"runlock/guard"
-	"runlock/guard/internal/sim"
+	"runlock/internal/test/sim"
 )
 
 var (

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/internal/ability"
-	"runlock/guard/internal/health"
-	"runlock/guard/internal/inspect"
-	"runlock/guard/internal/system"
+	"runlock/guard/ability"
+	"runlock/guard/health"
+	"runlock/guard/inspect"
+	"runlock/guard/system"
 )
 
 // Status returns the known slots of a name, in order. It never takes a lock.

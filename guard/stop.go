@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/internal/ability"
-	"runlock/guard/internal/evict"
-	"runlock/guard/internal/inspect"
-	"runlock/guard/internal/system"
+	"runlock/guard/ability"
+	"runlock/guard/acquire"
+	"runlock/guard/inspect"
+	"runlock/guard/system"
 )
 
 // A StopRequest describes one use of runlock stop.
@@ -45,5 +45,5 @@ func StopWithin(ctx context.Context, backend backends.Backend, req StopRequest) 
 	if len(seen) == 0 {
 		return nil, errNeverSeen(backend, req.Name)
 	}
-	return evict.Stop(ctx, m, abilities, seen, req.Wait, req.Observe)
+	return acquire.StopHolders(ctx, m, abilities, seen, req.Wait, req.Observe)
 }

@@ -155,7 +155,7 @@ func TestSoak(t *testing.T) {
 
 func TestCheckerCatchesABuildThatDoesNotLock(t *testing.T) {
 	// Each run takes a lock of its own.
-	broken := bed.Mutant(t, "guard/internal/acquire/acquire.go", "Name: a.Name, Slot: slot", "Name: a.Name + string(a.Run), Slot: slot")
+	broken := bed.Mutant(t, "guard/acquire/acquire.go", "Name: a.Name, Slot: slot", "Name: a.Name + string(a.Run), Slot: slot")
 	for _, backend := range backends {
 		t.Run(backend.name, func(t *testing.T) {
 			r := newLane(t, broken, 0, backend.setUp).soak(200, 0)

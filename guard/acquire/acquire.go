@@ -1,0 +1,200 @@
+// Package acquire gets a run its lock, or says why not. It deals with pauses, slots, the queue,
+// --replace and outages, all in one loop: an attempt, and then a decision on how long its error is worth waiting for.
+//
+// It promises that a lock which it returns was not paused once it was taken, has no survivor on this host,
+// and comes with a time from which its lease can safely be counted.
+package acquire
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"runlock/backends"
+	"runlock/guard/ability"
+	"runlock/guard/event"
+	"runlock/guard/inspect"
+	"runlock/guard/job"
+	"runlock/guard/lock"
+	"runlock/guard/notes"
+	"runlock/guard/state"
+	"runlock/guard/system"
+)
+
+// A Request says which lock to get, and how hard to try.
+type Request struct {
+	Name  string
+	Run   backends.RunID
+	Slots int
+	// Wait is how long to wait for a holder or a pause. With Replace, zero means no limit on stopping holders.
+	Wait        time.Duration
+	MaxWaiting  int
+	Replace     bool
+	IgnorePause bool
+	// EndsWithParent has a run that waits give up once its parent process has ended.
+	EndsWithParent bool
+	// FollowHolders has a waiter look now and then whether the holder has changed, to tell the user.
+	FollowHolders bool
+	// Program is the job's. A run that could not start it replaces nobody.
+	Program string
+	// NeedsRecord is set if the run would fail without its record, and words that failure.
+	NeedsRecord func(cause error) error
+	// AwaitCatch returns once a signal can no longer end runlock at once. It takes a while, so it is called
+	// only before the run stores what would outlive it: a lease, a place in the queue, or a request to stop.
+	AwaitCatch func()
+	Observe    event.Observer
+}
+
+// A Grant is a lock that was just taken. Nothing renews it yet.
+type Grant struct {
+	Lock  lock.Lock
+	Claim backends.Claim
+	// Since is the time from which its lease counts.
+	Since time.Time
+	// Mark is what the job is to be marked with, so that its survivors can be found.
+	Mark     job.Lock
+	Snapshot state.Snapshot
+
+	state *backends.State // if it was read while the lock was taken, and that was quick
+}
+
+// An Acquirer gets the lock for one run.
+type Acquirer struct {
+	Request
+	m       system.Machine
+	backend *ability.Set
+	store   *state.Store
+	source  lock.Source
+
+	patience  patience
+	replacer  replacer
+	pause     notes.Pause // the last that was seen
+	unpaused  bool        // no pause was found, so the pauses are next read with the lock in hand
+	announced announcement
+	askedAll  time.Time // when a waiter last asked for each slot
+	queue     queueState
+
+	hasWaited   atomic.Bool
+	parentEnded func() bool
+}
+
+// New does no I/O. The wait counts from now.
+func New(m system.Machine, backend *ability.Set, store *state.Store, req Request) *Acquirer {
+	a := &Acquirer{Request: req, m: m, backend: backend, store: store}
+	a.source = lock.SourceFor(m, backend, req.Observe)
+	a.patience.begun = m.Now()
+	a.queue.member = a.newMember()
+	return a
+}
+
+// Acquire returns the lock, or why the run does not get it: [backends.ErrBusy], a [Paused], a
+// [state.AlreadyRan], [ErrOvertaken], [ErrAbandoned], [queue.ErrFull], or a failure.
+func (a *Acquirer) Acquire(ctx context.Context) (grant Grant, err error) {
+	ctx, stopWatching := a.watchParent(ctx)
+	defer stopWatching()
+	try := func() (err error) {
+		grant, err = a.attempt(ctx)
+		return err
+	}
+	err = system.Retry(ctx, a.m, try, a.patienceFor)
+	if err == nil && a.Abandoned() {
+		a.letGo(grant.Lock)
+		grant, err = Grant{}, ErrAbandoned
+	}
+	if err != nil {
+		a.abandonQueue()
+	}
+	if err != nil && ctx.Err() != nil {
+		return Grant{}, context.Cause(ctx)
+	}
+	return grant, err
+}
+
+// attempt looks at the pauses before it touches the lock, or a paused run could make one on another
+// host skip. It looks again once it has the lock. So whoever has set a pause, and then sees the
+// lock free, knows that no job will start.
+func (a *Acquirer) attempt(ctx context.Context) (Grant, error) {
+	// A run that will wait out a pause takes its place among the replacers now, and not when the pause ends.
+	if a.Wait > 0 {
+		if err := a.joinReplaceOrder(ctx); err != nil {
+			return Grant{}, err
+		}
+	}
+	if err := a.checkPauseFirst(ctx); err != nil {
+		return Grant{}, a.keepPlaceDuring(ctx, err)
+	}
+	if err := a.joinReplaceOrder(ctx); err != nil {
+		return Grant{}, err
+	}
+	grant, err := a.takeInTurn(ctx)
+	if errors.Is(err, backends.ErrBusy) {
+		grant, err = a.dealWithHolder(ctx, err)
+	}
+	if err != nil {
+		return Grant{}, err
+	}
+	if err := a.confirm(ctx, &grant); err != nil {
+		a.letGo(grant.Lock)
+		return Grant{}, err
+	}
+	return grant, nil
+}
+
+// dealWithHolder does what the run was asked to do about a busy lock: nothing, replace, or wait.
+func (a *Acquirer) dealWithHolder(ctx context.Context, busy error) (Grant, error) {
+	a.patience.reached = true
+	if err := a.keepPlace(ctx); err != nil {
+		return Grant{}, err
+	}
+	switch {
+	case isStale(busy):
+		return Grant{}, busy
+	case a.Wait == 0 && !a.Replace:
+		return Grant{}, a.checkHoldersDir(ctx, busy)
+	case a.waitLeft() <= 0:
+		return Grant{}, busy
+	case a.Replace:
+		if err := a.askHolderToStop(ctx); err != nil {
+			return Grant{}, err
+		}
+		return Grant{}, busy
+	}
+	if err := a.announceWait(ctx); err != nil {
+		return Grant{}, err
+	}
+	_, leased := errors.AsType[*lock.Leased](busy)
+	if a.backend.Blocking == nil || a.Slots > 1 || leased || a.ahead() > 0 {
+		return Grant{}, busy
+	}
+	return a.block(ctx)
+}
+
+// confirm reads the lock's state, and returns why the run must give the lock back, if it must.
+func (a *Acquirer) confirm(ctx context.Context, grant *Grant) error {
+	a.patience.reached = true
+	a.replacer.eviction = nil
+	if err := a.checkLatest(ctx); err != nil {
+		return err
+	}
+	if grant.state != nil {
+		grant.Snapshot = a.store.SnapshotOf(*grant.state)
+	} else {
+		grant.Snapshot = a.store.Snapshot(ctx, grant.Claim.Key, grant.Since)
+	}
+	return a.heedPauses(grant.Snapshot.Pauses, grant.Snapshot.PausesErr)
+}
+
+// holders returns who holds the slots that this run could use, oldest first.
+func (a *Acquirer) holders(ctx context.Context) ([]backends.LockStatus, error) {
+	seen, err := inspect.Look(ctx, a.m, a.backend, a.Name)
+	return inspect.Holders(seen, a.Slots, a.m.Wall()), err
+}
+
+func (a *Acquirer) checkNotNested(ctx context.Context, holders []backends.LockStatus) error {
+	return inspect.CheckNested(ctx, a.m, a.backend, holders, a.Slots)
+}
+
+func (a *Acquirer) claim(slot int) backends.Claim {
+	return backends.Claim{Key: backends.Key{Name: a.Name, Slot: slot}, Run: a.Run}
+}

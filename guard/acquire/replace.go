@@ -1,0 +1,143 @@
+package acquire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"runlock/backends"
+	"runlock/guard/event"
+	"runlock/guard/system"
+)
+
+// ErrOvertaken ends a run with --replace that is no longer the latest.
+var ErrOvertaken = errors.New("a later run has asked to replace")
+
+// A replacer is the state of a run with --replace.
+//
+// Of several, the latest must win, or CI would deploy a stale commit. Hosts' clocks cannot say which that is,
+// so each writes its ID to the [backends.ReplaceOrder] before it asks for the lock, and gives way as soon as it
+// reads another there. Runs with --once-per are ordered by their windows instead.
+type replacer struct {
+	joined  bool // it has asked for its place in the order
+	ordered bool // and got one
+	// cannotRun is set if the job's program cannot be started. Such a run must neither stop nor overtake anyone.
+	cannotRun error
+	// eviction is that of the holder in the way, until it is seen to have left.
+	eviction *eviction
+}
+
+// RequestStands reports whether a holder may have been asked to stop, and has not been seen to leave.
+func (a *Acquirer) RequestStands() bool {
+	return a.replacer.eviction != nil && a.replacer.eviction.Stands()
+}
+
+// joinReplaceOrder may fail as the record may: that stops only a run that depends on the record.
+func (a *Acquirer) joinReplaceOrder(ctx context.Context) error {
+	r, order := &a.replacer, a.backend.ReplaceOrder
+	if !a.Replace || r.joined {
+		return nil
+	}
+	r.cannotRun = a.m.Find(a.Program)
+	if order == nil || a.store.OncePer.Applies() || r.cannotRun != nil {
+		r.joined = true
+		return nil
+	}
+	err := system.BoundedDo(ctx, a.m, system.AnswerTime, func(ctx context.Context) error {
+		return order.Nominate(ctx, a.claim(1))
+	})
+	switch {
+	case err == nil:
+		r.ordered = true
+	case a.NeedsRecord != nil:
+		return a.NeedsRecord(err)
+	case errors.Is(err, backends.ErrUnavailable):
+		return err // the run waits for the server, and joins then
+	default:
+		a.Observe(event.Event{Step: event.Unordered, Err: err})
+	}
+	r.joined = true
+	return nil
+}
+
+func (a *Acquirer) checkLatest(ctx context.Context) error {
+	if !a.replacer.ordered {
+		return nil
+	}
+	latest, err := system.Bounded(ctx, a.m, system.AnswerTime, func(ctx context.Context) (backends.RunID, error) {
+		return a.backend.ReplaceOrder.Nominee(ctx, a.claim(1).Key)
+	})
+	switch {
+	case err != nil:
+		return fmt.Errorf("--replace cannot tell whether a later run has asked for the lock: %w", err)
+	case latest != "" && latest != a.Run:
+		return ErrOvertaken
+	}
+	return nil
+}
+
+// askHolderToStop returns nil if the holder is worth waiting for.
+func (a *Acquirer) askHolderToStop(ctx context.Context) error {
+	r := &a.replacer
+	if r.cannotRun != nil {
+		return r.cannotRun
+	}
+	holders, err := a.holders(ctx)
+	if err != nil {
+		return err
+	}
+	if r.eviction == nil || holderHasChanged(r.eviction, holders) {
+		r.eviction = beginEviction(a.m, a.backend, backends.ByReplace, a.mayStop)
+	}
+	if len(holders) == 0 {
+		return r.eviction.Unseen(a.claim(1).Key)
+	}
+	a.AwaitCatch()
+	askedBefore := r.eviction.Asked()
+	if err := r.eviction.Ask(ctx, holders[0]); err != nil {
+		return err
+	}
+	if r.eviction.Asked() && !askedBefore {
+		if a.FollowHolders {
+			a.store.ShowLabels(ctx, holders)
+		}
+		a.Observe(event.Event{Step: event.Replacing, Holders: holders})
+	}
+	if r.eviction.TakesLong() {
+		a.Observe(event.Event{Step: event.StillWaiting, Holders: holders})
+	}
+	return nil
+}
+
+func holderHasChanged(eviction *eviction, holders []backends.LockStatus) bool {
+	if len(holders) == 0 {
+		return eviction.Asked()
+	}
+	return eviction.Over(holders[0])
+}
+
+// mayStop is asked after the holder was seen and before it gets a request. A later run that holds the lock
+// has joined the order before it was seen, so it is never asked to stop.
+func (a *Acquirer) mayStop(ctx context.Context, holder backends.LockStatus) error {
+	if err := a.checkNotNested(ctx, []backends.LockStatus{holder}); err != nil {
+		return err
+	}
+	unreadable := holder.RecordErr != nil && !errors.Is(holder.RecordErr, backends.ErrNoRecord)
+	if a.NeedsRecord != nil && unreadable {
+		return a.NeedsRecord(holder.RecordErr) // the run would stop the holder and then fail
+	}
+	if err := a.checkPauseAgain(ctx); err != nil {
+		return err
+	}
+	if err := a.store.CheckBeforeStopping(ctx, holder); err != nil {
+		return err
+	}
+	if a.store.OncePer.Applies() && !holder.Recorded {
+		// It may be this window's own run, about to write its record.
+		if holder.Holder() == "" {
+			return backends.ErrStranger
+		}
+		return errNoRecordYet
+	}
+	return a.checkLatest(ctx)
+}

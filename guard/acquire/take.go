@@ -1,0 +1,163 @@
+package acquire
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"runlock/backends"
+	"runlock/guard/inspect"
+	"runlock/guard/lock"
+	"runlock/guard/system"
+)
+
+// slotsAskedFor is the most slots that a waiter asks for one by one.
+const slotsAskedFor = 4
+
+var errGoneAtOnce = errors.New("the lock was gone as soon as it was taken; " +
+	"check the server or the mount, or raise --lease")
+
+// isStale reports whether a lock is busy only by the lease of a run that may be dead.
+func isStale(err error) bool {
+	leased, ok := errors.AsType[*lock.Leased](err)
+	return ok && leased.Stale
+}
+
+func isAfterFailover(err error) bool {
+	leased, ok := errors.AsType[*lock.Leased](err)
+	return ok && leased.Unseen
+}
+
+// takeFreeSlot tries each slot from the given one on, once. If all are busy, it returns the error of the
+// first that may be leased to a dead run.
+func (a *Acquirer) takeFreeSlot(ctx context.Context, first int) (Grant, error) {
+	if first > a.Slots {
+		return Grant{}, backends.ErrBusy
+	}
+	knownBusy, err := a.knownBusy(ctx)
+	if err != nil {
+		return Grant{}, err
+	}
+	var busy error
+	for slot := first; slot <= a.Slots; slot++ {
+		var grant Grant
+		err := knownBusy[slot]
+		if err == nil {
+			grant, err = a.take(ctx, slot, 0)
+		}
+		if !errors.Is(err, backends.ErrBusy) {
+			return grant, err
+		}
+		if !isStale(busy) {
+			busy = err
+		}
+		if knownBusy == nil && slot == first && a.Slots > slotsAskedFor { // that attempt may have shown a quicker way
+			knownBusy, _ = a.source.KnownBusy(ctx, a.Name)
+		}
+	}
+	return Grant{}, busy
+}
+
+// knownBusy returns the slots that are not worth an attempt. For a waiter with many slots, one look at all of them costs
+// less than to ask for each. Its last attempt does ask, so that a run which gives up has always met real holders.
+// So does one in each lease, since only that finds a lease which nobody renews but which does not end.
+func (a *Acquirer) knownBusy(ctx context.Context) (map[int]error, error) {
+	lease := a.backend.Terms().Lease
+	askingIsDue := a.waitLeft() <= 0 || (lease > 0 && a.m.Since(a.askedAll) >= lease)
+	if a.Slots <= slotsAskedFor || a.patience.obstacle != holder || askingIsDue {
+		a.askedAll = a.m.Now()
+		return a.source.KnownBusy(ctx, a.Name)
+	}
+	holders, _ := a.holders(ctx) // without them, each slot is asked for
+	busy := map[int]error{}
+	for _, h := range holders {
+		busy[h.Slot] = backends.ErrBusy
+	}
+	return busy, nil
+}
+
+// block waits inside the backend, which hands the lock over as soon as it is free. It ends with an
+// ordinary attempt, so that a run which gives up has always met a real holder.
+func (a *Acquirer) block(ctx context.Context) (Grant, error) {
+	a.queue.yieldedTo = 0 // those who were ahead when this attempt began have gone
+	a.hasWaited.Store(true)
+	begun := a.m.Now()
+	patience := a.blockTime()
+	grant, err := a.take(ctx, 1, patience)
+	a.patience.blocked = a.m.Since(begun) >= system.DefaultPoll
+	// A run that was suspended finds its time over, although the backend is sound.
+	overslept := err != nil && !errors.Is(err, backends.ErrUnavailable) && a.m.Since(begun)-patience >= system.AnswerTime
+	if errors.Is(err, backends.ErrBusy) || errors.Is(err, errGoneAtOnce) || overslept {
+		return a.takeFreeSlot(ctx, 1)
+	}
+	return grant, err
+}
+
+// lockMayOutliveProcess is true for a backend such as mkdir, whose own lock is a lease.
+func (a *Acquirer) lockMayOutliveProcess() bool {
+	return a.backend.Terms().Lease > 0 && a.backend.LeaseStore() == nil
+}
+
+// beforeLeaseIsStored returns an error if the run is not to have the lease.
+func (a *Acquirer) beforeLeaseIsStored(ctx context.Context, key backends.Key) error {
+	a.AwaitCatch()
+	return a.store.CheckBeforeLock(ctx, key)
+}
+
+// take makes one attempt on one slot.
+func (a *Acquirer) take(ctx context.Context, slot int, patience time.Duration) (Grant, error) {
+	claim := a.claim(slot)
+	// First, because taking the lock for a moment could make another host skip.
+	if _, err := inspect.CheckSurvivor(ctx, a.m, a.backend, claim.Key); err != nil {
+		return Grant{}, err
+	}
+	if a.lockMayOutliveProcess() {
+		a.AwaitCatch()
+	}
+	limit := patience + system.AnswerTime
+	attempt := lock.Attempt{Claim: claim, Patience: patience, Veto: a.beforeLeaseIsStored}
+	attempt.FinishBy = a.m.Now().Add(limit)
+	if patience == 0 && !a.store.OncePer.Applies() { // with --once-per, most runs that get this far still skip
+		attempt.Notes = a.store.SnapshotNotes()
+	}
+	take := func(ctx context.Context) (lock.Lock, error) { return a.source.Take(ctx, attempt) }
+	grant := Grant{Claim: claim, Since: a.m.Now()}
+	var err error
+	grant.Lock, err = system.BoundedOrUndo(ctx, a.m, limit, take, a.letGo)
+	if err != nil {
+		return Grant{}, err
+	}
+	// Again, because the holder may have been killed during the attempt.
+	grant.Mark, err = inspect.CheckSurvivor(ctx, a.m, a.backend, claim.Key)
+	if err != nil {
+		a.letGo(grant.Lock)
+		return Grant{}, err
+	}
+	// After a wait or a slow answer nobody knows when the lease began. A suspended waiter may even
+	// have won the lock and lost it again.
+	slow := a.m.Since(grant.Since) >= lock.TimingOf(a.backend.Terms().Lease).Interval
+	if patience > 0 || slow {
+		grant.Since = a.m.Now()
+		return grant, a.renewOrRelease(ctx, grant.Lock)
+	}
+	grant.state = grant.Lock.Traits().State
+	return grant, nil
+}
+
+func (a *Acquirer) renewOrRelease(ctx context.Context, taken lock.Lock) error {
+	renew := func(ctx context.Context) (lock.Lock, error) {
+		_, err := taken.Renew(ctx)
+		if err == nil {
+			return taken, nil
+		}
+		a.letGo(taken) // not under ctx, whose end may be why the renewal failed
+		if errors.Is(err, backends.ErrUnavailable) {
+			return nil, err
+		}
+		return nil, errGoneAtOnce
+	}
+	_, err := system.BoundedOrUndo(ctx, a.m, system.AnswerTime, renew, a.letGo)
+	return err
+}
+
+func (a *Acquirer) letGo(taken lock.Lock) { lock.LetGo(a.m, taken) }

@@ -1,0 +1,178 @@
+package acquire
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"runlock/backends"
+	"runlock/guard/event"
+	"runlock/guard/notes"
+	"runlock/guard/queue"
+	"runlock/guard/system"
+)
+
+// This file has a run wait for its turn in the lock's queue.
+
+// retryAfterFailure is how long a run leaves the queue alone after it could not use it.
+const retryAfterFailure = 2 * time.Second
+
+type queueState struct {
+	member *queue.Member // nil for a run that takes no part
+	// noStore is why the backend has no queue. It is told only to a run that has to wait.
+	noStore error
+	// failed is when the queue last could not be used. It is zero once it has worked again.
+	failed time.Time
+	told   bool // of a failure
+	// yieldedTo is how many waiters the last attempt has let go first.
+	yieldedTo int
+}
+
+func (a *Acquirer) newMember() *queue.Member {
+	if a.Wait == 0 || a.Replace {
+		return nil
+	}
+	store, err := a.backend.NoteStore()
+	if err != nil {
+		a.queue.noStore = err
+		return nil
+	}
+	return queue.NewMember(a.m, store, queue.Options{
+		Name:        a.Name,
+		Run:         a.Run,
+		Label:       a.store.Label,
+		Slots:       a.Slots,
+		IgnorePause: a.IgnorePause,
+		MaxWaiting:  a.MaxWaiting,
+		Lease:       a.backend.Terms().Lease,
+	})
+}
+
+// heedsQueue is false for a run that cannot get a place. If it let all those with one go first, it could wait for ever.
+func (a *Acquirer) heedsQueue() bool {
+	return a.queue.member != nil && (a.queue.failed.IsZero() || a.queue.member.HasPlace())
+}
+
+// YieldedTo returns how many waiters the last attempt has let go first.
+func (a *Acquirer) YieldedTo() int { return a.queue.yieldedTo }
+
+// ahead returns how many waiters go first.
+func (a *Acquirer) ahead() int {
+	if !a.heedsQueue() {
+		return 0
+	}
+	return len(a.queue.member.Ahead())
+}
+
+// readPauses also reads the queue, for a run that takes part in it.
+func (a *Acquirer) readPauses(ctx context.Context) ([]notes.Pause, error) {
+	if a.queue.member == nil {
+		return a.store.Pauses(ctx, system.AnswerTime)
+	}
+	pauses, note, err := a.store.PausesAnd(ctx, queue.Key(a.Name))
+	if queueErr := a.queue.member.See(note, pauses); queueErr != nil && !isAway(queueErr) {
+		a.queueFailed(queueErr)
+	}
+	return pauses, err
+}
+
+func isAway(err error) bool {
+	return errors.Is(err, backends.ErrUnavailable) || errors.Is(err, backends.ErrNoAnswer)
+}
+
+// takeInTurn asks only for slots that no earlier waiter could use.
+func (a *Acquirer) takeInTurn(ctx context.Context) (Grant, error) {
+	a.queue.yieldedTo = a.ahead()
+	if !a.heedsQueue() {
+		return a.takeFreeSlot(ctx, 1)
+	}
+	return a.takeFreeSlot(ctx, a.queue.member.FirstSlot())
+}
+
+// keepPlace takes or renews the run's place. It returns only errors that end the attempt.
+func (a *Acquirer) keepPlace(ctx context.Context) error {
+	if a.queue.noStore != nil {
+		a.tellUnqueued(a.queue.noStore)
+	}
+	if a.queue.member == nil || a.m.Since(a.queue.failed) < retryAfterFailure {
+		return nil
+	}
+	a.AwaitCatch()
+	err := a.queue.member.JoinOrRenew(ctx)
+	switch {
+	case errors.Is(err, queue.ErrFull), errors.Is(err, backends.ErrUnavailable):
+		return err
+	case err == nil:
+		a.queue.failed = time.Time{}
+	case ctx.Err() != nil:
+	case errors.Is(err, backends.ErrBusy): // others were writing, and the next attempt tries again
+		a.tellUnqueued(err)
+	default:
+		a.queueFailed(err)
+	}
+	return nil
+}
+
+// keepPlaceDuring keeps the run's place while it waits out a pause. It returns the error that ends the attempt.
+func (a *Acquirer) keepPlaceDuring(ctx context.Context, obstacle error) error {
+	if obstacleOf(obstacle) != pause {
+		return obstacle
+	}
+	if err := a.keepPlace(ctx); errors.Is(err, queue.ErrFull) {
+		return err
+	}
+	return obstacle
+}
+
+func (a *Acquirer) queueFailed(cause error) {
+	a.queue.failed = a.m.Now()
+	a.tellUnqueued(cause)
+}
+
+func (a *Acquirer) tellUnqueued(cause error) {
+	if !a.queue.told {
+		a.Observe(event.Event{Step: event.Unqueued, Err: cause})
+	}
+	a.queue.told = true
+}
+
+// LeaveQueue is for a run that has got its lock. It returns once the run's place is removed or has lapsed, or
+// ctx has ended. The job must not start before that: a run that skips because of the place counts on a later start.
+func (a *Acquirer) LeaveQueue(ctx context.Context) {
+	a.leaveQueue(ctx, func(error) system.RetryPolicy { return system.RetryPolicy{Left: a.queue.member.Lapses()} })
+}
+
+// abandonQueue is for a run that does not get the lock. If it cannot remove its place soon, that lapses.
+func (a *Acquirer) abandonQueue() {
+	giveUp := a.m.Now().Add(system.StoreTime)
+	a.leaveQueue(context.Background(), func(err error) system.RetryPolicy {
+		if !errors.Is(err, backends.ErrBusy) {
+			return system.RetryPolicy{}
+		}
+		return system.RetryPolicy{Left: a.m.Until(giveUp)}
+	})
+}
+
+func (a *Acquirer) leaveQueue(ctx context.Context, patience func(error) system.RetryPolicy) {
+	if a.queue.member != nil {
+		_ = system.Retry(ctx, a.m, func() error { return a.queue.member.Leave(ctx) }, patience)
+	}
+}
+
+// blockTime is how long the run may wait inside the backend: until its wait ends, or its place must be
+// renewed. MySQL waits only for whole seconds.
+func (a *Acquirer) blockTime() time.Duration {
+	left := max(0, a.waitLeft())
+	if !a.heedsQueue() {
+		return left
+	}
+	return min(left, max(time.Second, a.queue.member.RenewalDue()))
+}
+
+// queuePoll is how long the run's place lets it go without a look. Zero leaves that to the wait loop.
+func (a *Acquirer) queuePoll() time.Duration {
+	if !a.heedsQueue() {
+		return 0
+	}
+	return a.queue.member.Poll()
+}

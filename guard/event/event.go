@@ -1,0 +1,71 @@
+// Package event declares how the parts of guard tell the caller what a run does. They never print.
+package event
+
+import (
+	"syscall"
+	"time"
+
+	"runlock/backends"
+	"runlock/guard/notes"
+)
+
+// A Step is something that happens during a run.
+type Step int
+
+// The steps of a run.
+const (
+	Waiting        Step = iota // for Holders, behind Ahead other waiters
+	Replacing                  // Holders
+	Locked                     // the lock is taken
+	Started                    // the job, as PID
+	Forwarded                  // Signal
+	Stopping                   // the job, for Reason
+	Killing                    // the grace period is over
+	Unkillable                 // part of the job outlasts KILL, and runlock waits for it
+	Lost                       // the lock, because of Err
+	Retaken                    // the lock, which had gone because of Err
+	Unrecorded                 // the record could not be kept because of Err
+	Holding                    // the lock for MinHold
+	Released                   // the lock, or failed to because of Err
+	StillWaiting               // for Holders, which were asked to stop some seconds ago
+	Unordered                  // the run has no place in the order of those that replace, because of Err
+	Unleased                   // the lock has no lease behind it, because of Err
+	Outwaiting                 // a lease whose holder may be dead
+	Outage                     // the server or the connection is away, because of Err, and the run goes on
+	LongOutage                 // a waiter's server is still away, because of Err
+	Recovered                  // the holder's outage is over
+	AwaitingResume             // of Pause
+	Unnoted                    // the history cannot be used, because of Err
+	Warned                     // by the backend, of Warning
+	Unqueued                   // the waiter has no place in the queue, because of Err
+)
+
+// LongOutageTime is how long a waiter keeps quiet about a server that is away.
+const LongOutageTime = time.Minute
+
+// An Event reports a [Step], with the fields that the step names.
+type Event struct {
+	Step    Step
+	Slot    int
+	PID     int
+	Ahead   int
+	Signal  syscall.Signal
+	Reason  backends.StopReason
+	Holders []backends.LockStatus
+	Pause   notes.Pause
+	Warning backends.Warning
+	Err     error
+	// JobOver is true for a loss that showed only after the job had ended, and for a record that lacks only the end.
+	JobOver bool
+}
+
+// An Observer is told each event. It is called from several goroutines and must not block.
+type Observer func(Event)
+
+// ForSlot returns an observer that names the slot in each event.
+func (observe Observer) ForSlot(slot int) Observer {
+	return func(e Event) {
+		e.Slot = slot
+		observe(e)
+	}
+}

@@ -1,0 +1,77 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"runlock/backends"
+	"runlock/guard/ability"
+	"runlock/guard/job"
+	"runlock/guard/system"
+	"runlock/internal/lockpath"
+)
+
+// This file finds what is left of a job whose runlock was killed. On its host such a process keeps
+// the lock busy, whatever the backend says, so that it never works beside the next run there.
+
+// CheckSurvivor returns [backends.ErrBusy] if the lock has a survivor. If not, it returns what a new job is
+// to be marked with.
+func CheckSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, key backends.Key) (job.Lock, error) {
+	mark, err := identify(ctx, m, backend, key)
+	if err != nil {
+		return mark, err
+	}
+	if _, found := m.FindSurvivor(mark); found {
+		return mark, backends.ErrBusy
+	}
+	return mark, nil
+}
+
+// ShowSurvivor makes a survivor the holder of its lock, unless someone else is known to hold that.
+func ShowSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, status *backends.LockStatus) error {
+	mark, err := identify(ctx, m, backend, status.Key)
+	if err != nil {
+		return err
+	}
+	survivor, found := m.FindSurvivor(mark)
+	if !found {
+		return nil
+	}
+	self := m.Self()
+	// A holder on this host may be the killed run itself, which shows until its lease ends.
+	heldElsewhere := status.Who().Host != self.Host || status.Stranger.Session != 0
+	if status.Held && heldElsewhere {
+		return nil
+	}
+	process := backends.Process{
+		Host:    self.Host,
+		User:    self.User,
+		PID:     survivor.PID,
+		Program: survivor.Program,
+		Started: m.Wall().Add(-survivor.Age),
+	}
+	status.Held, status.Recorded = true, false
+	status.Stranger = backends.UnrecordedHolder{Process: process, Survivor: true, HeldFor: survivor.Age}
+	return nil
+}
+
+// identify returns what the survivors of a lock are found by. It fails only if the backend hangs.
+func identify(ctx context.Context, m system.Machine, backend *ability.Set, key backends.Key) (job.Lock, error) {
+	identifier := backend.Identifier
+	if identifier == nil {
+		id := legacyID(backend.Where(), key)
+		return job.Lock{IDs: []string{id}, LegacyID: id}, nil
+	}
+	return system.Bounded(ctx, m, system.AnswerTime, func(context.Context) (job.Lock, error) {
+		return job.Lock{IDs: identifier.LockIDs(key), LegacyID: legacyID(identifier.LegacyPlace(), key)}, nil
+	})
+}
+
+// legacyID is how release 0.2.0 told a lock from others.
+func legacyID(place string, key backends.Key) string {
+	if lockpath.Is(key.Name) && !filepath.IsAbs(key.Name) {
+		key.Name, _ = filepath.Abs(key.Name)
+	}
+	return fmt.Sprint(place, "\x00", key.Name, "\x00", key.Slot)
+}

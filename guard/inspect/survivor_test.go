@@ -1,0 +1,42 @@
+package inspect_test
+
+import (
+	"errors"
+	"testing"
+
+	"runlock/backends"
+	"runlock/guard/ability"
+	"runlock/guard/inspect"
+	"runlock/guard/job"
+	"runlock/guard/system"
+	"runlock/internal/test/guardtest"
+)
+
+// A host has the process 42, with the mark that release 0.2.0 gave to the first slot.
+type host struct{ system.System }
+
+func (host) FindSurvivor(mark job.Lock) (job.Survivor, bool) {
+	return job.Survivor{PID: 42}, mark.LegacyID == "a test's memory\x00job\x001"
+}
+
+func TestSurvivorKeepsOnlyItsOwnSlotBusy(t *testing.T) {
+	m, backend := system.On(host{system.On(nil)}), ability.Of(guardtest.New())
+	for slot, want := range map[int]error{1: backends.ErrBusy, 2: nil} {
+		_, err := inspect.CheckSurvivor(t.Context(), m, backend, backends.Key{Name: guardtest.Name, Slot: slot})
+		if !errors.Is(err, want) {
+			t.Errorf("slot %d: got %v, want %v", slot, err, want)
+		}
+	}
+}
+
+func TestSurvivorShowsUnlessAnotherHostHasTheLock(t *testing.T) {
+	m, backend := system.On(host{system.On(nil)}), ability.Of(guardtest.New())
+	for held, wantPID := range map[bool]int{false: 42, true: 7} {
+		record := backends.Record{Process: backends.Process{Host: "not " + m.Self().Host, PID: 7}}
+		status := backends.LockStatus{Key: guardtest.Key, Held: held, Recorded: held, Record: &record}
+		err := inspect.ShowSurvivor(t.Context(), m, backend, &status)
+		if err != nil || !status.Held || status.Who().PID != wantPID {
+			t.Errorf("held elsewhere %v: got %+v, %v", held, status, err)
+		}
+	}
+}

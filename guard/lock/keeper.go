@@ -1,0 +1,264 @@
+package lock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"runlock/backends"
+	"runlock/guard/event"
+	"runlock/guard/system"
+)
+
+// This file keeps a lock while its job runs. It sends the heartbeats, takes the lock again if it has
+// gone, and says by when the job must be dead if it is lost.
+//
+// It promises that a loss is reported early enough to kill the job before the lease ends. For that it
+// counts from when a renewal was sent, never from the answer, and reports by a timer, since a call may hang.
+
+// lastCheckTime bounds the check of the lock at the job's end. With no answer, the lease decides.
+const lastCheckTime = 2 * time.Second
+
+var errSuspended = errors.New("its lease ran out while runlock was suspended")
+
+// A Loss tells why a lock is gone, and by when the job must be.
+type Loss struct {
+	Cause  error
+	KillBy time.Time // zero for at once
+}
+
+// lossBacklog has room for an overlap that is over, a loss, and the news that another holder has the lock.
+const lossBacklog = 3
+
+// KeepOptions say what to keep.
+type KeepOptions struct {
+	Lock Lock
+	// Since is when the call that took the lock, or last renewed it, was sent.
+	Since time.Time
+	// ContinueOnLoss is for a job that goes on without its lock. The keeper then never stops trying for it.
+	ContinueOnLoss bool
+	Observe        event.Observer
+}
+
+// A Keeper renews a lock in the background until it is released or lost.
+type Keeper struct {
+	m       system.Machine
+	options KeepOptions
+	traits  Traits
+
+	// Only the keeper's goroutine writes these.
+	lock     Lock
+	jobRuns  bool
+	unbroken bool // set before checked is closed
+
+	losses  chan Loss
+	beats   chan struct{}
+	changes chan struct{}
+
+	jobEnded, finish context.CancelFunc
+	checked          chan struct{} // closed after the renewal that follows the job's end
+	released         chan error
+
+	mu           sync.Mutex
+	renewed      time.Time // when the last answered renewal was sent
+	lost         bool
+	missing      bool // see Missing
+	hasKillTimer bool // see StartKillTimer
+	gaps         int
+}
+
+// Keep begins the renewals. The caller must call Release, and must not use the lock any more.
+func Keep(m system.Machine, options KeepOptions) *Keeper {
+	k := &Keeper{
+		m:        m,
+		options:  options,
+		traits:   options.Lock.Traits(),
+		lock:     options.Lock,
+		jobRuns:  true,
+		renewed:  options.Since,
+		losses:   make(chan Loss, lossBacklog),
+		changes:  make(chan struct{}, 1),
+		beats:    make(chan struct{}, 1),
+		checked:  make(chan struct{}),
+		released: make(chan error, 1),
+	}
+	untilRelease, finish := context.WithCancel(context.Background())
+	whileJobRuns, jobEnded := context.WithCancel(untilRelease)
+	k.jobEnded, k.finish = jobEnded, finish
+	go func() {
+		k.renewUntil(whileJobRuns)
+		k.jobRuns = false
+		if untilRelease.Err() == nil && k.Holds() {
+			k.renewAtJobEnd(whileJobRuns)
+		}
+		close(k.checked)
+		k.renewUntil(untilRelease)
+		k.released <- k.releaseLock()
+	}()
+	return k
+}
+
+// Traits are those of the lock as it was first taken.
+func (k *Keeper) Traits() Traits { return k.traits }
+
+// Losses has a value when the lock is lost, and another if a new holder then gets it.
+func (k *Keeper) Losses() <-chan Loss { return k.losses }
+
+// Beats has a value after each renewal.
+func (k *Keeper) Beats() <-chan struct{} { return k.beats }
+
+// Missing reports whether the lock has gone, and has not been taken again. That comes before any loss.
+func (k *Keeper) Missing() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.missing
+}
+
+// Changes has a value when Missing may have changed.
+func (k *Keeper) Changes() <-chan struct{} { return k.changes }
+
+// StartKillTimer covers the case that runlock is suspended, and so can stop no job. Until LastCheck, the
+// kernel then kills runlock, and with it the job, before the lease ends.
+func (k *Keeper) StartKillTimer() {
+	k.mu.Lock()
+	k.hasKillTimer = k.traits.Expires()
+	k.mu.Unlock()
+	k.resetKillTimer()
+}
+
+func (k *Keeper) resetKillTimer() {
+	k.mu.Lock()
+	hasKillTimer, renewed := k.hasKillTimer, k.renewed
+	k.mu.Unlock()
+	if hasKillTimer {
+		k.m.SetKillTimer(renewed.Add(k.traits.KillAfter()), renewed.Add(k.traits.KernelKillsAfter()))
+	}
+}
+
+func (k *Keeper) stopKillTimer() {
+	k.mu.Lock()
+	hasKillTimer := k.hasKillTimer
+	k.hasKillTimer = false
+	k.mu.Unlock()
+	if hasKillTimer {
+		k.m.StopKillTimer()
+	}
+}
+
+// Gaps counts the times that the lock was gone and came back. Another run may have come and gone in each.
+func (k *Keeper) Gaps() int {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.gaps
+}
+
+// Holds reports whether the lock is this run's, as far as can be known without asking.
+func (k *Keeper) Holds() bool {
+	now := k.m.Now()
+	renewed, lost := k.state()
+	return !lost && now.Sub(renewed) < k.traits.KillAfter()
+}
+
+// ReportOverlap reports a loss that is over: the lock may be this run's again, but another has had it.
+func (k *Keeper) ReportOverlap(cause error) {
+	renewed, _ := k.state()
+	system.Offer(k.losses, Loss{cause, renewed.Add(k.traits.KillAfter())})
+}
+
+// LastCheck is for the end of the job. Without it, a loss since the last heartbeat would go unreported.
+// It returns once any loss is in Losses, and reports whether the lock was held without a gap for certain.
+func (k *Keeper) LastCheck() (unbroken bool) {
+	k.stopKillTimer()
+	k.jobEnded()
+	select {
+	case <-k.checked:
+		unbroken = k.unbroken
+	case <-k.m.After(lastCheckTime):
+	}
+	if !k.Holds() {
+		k.lose(errSuspended)
+	}
+	return unbroken
+}
+
+// OutlastOutage waits, for at most limit, until the renewal that LastCheck began has an answer.
+// A run that left during an outage would look crashed, and its lease would stay.
+func (k *Keeper) OutlastOutage(limit time.Duration) {
+	renewed, lost := k.state()
+	if lost || !k.traits.OutlastsOutage {
+		return
+	}
+	untilSilent := k.m.Until(renewed.Add(k.traits.SilentAfter()))
+	select {
+	case <-k.checked:
+	case <-k.m.After(min(limit, untilSilent)):
+	}
+}
+
+// Release lets go of the lock. A renewal under way may finish first: cutting it short would
+// drop a connection that can be closed cleanly.
+func (k *Keeper) Release() error {
+	k.stopKillTimer()
+	k.finish()
+	select {
+	case err := <-k.released:
+		return err
+	case <-k.m.After(system.ReleaseTime):
+		return fmt.Errorf("%w within %v", backends.ErrNoAnswer, system.ReleaseTime)
+	}
+}
+
+func (k *Keeper) state() (renewed time.Time, lost bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.renewed, k.lost
+}
+
+// confirm notes an answered renewal.
+func (k *Keeper) confirm(sent time.Time, gap bool) {
+	k.mu.Lock()
+	k.renewed, k.lost = sent, false
+	if gap {
+		k.gaps++
+	}
+	k.mu.Unlock()
+	k.resetKillTimer()
+	k.setMissing(false)
+	system.Offer(k.beats, struct{}{})
+}
+
+func (k *Keeper) setMissing(missing bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.missing != missing {
+		k.missing = missing
+		system.Offer(k.changes, struct{}{})
+	}
+}
+
+// lose reports a loss, once until the lock is held again. If another holder has the lock, the job has no
+// time left, and that is reported in any case.
+func (k *Keeper) lose(cause error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch {
+	case isTaken(cause) && !k.options.ContinueOnLoss:
+		system.Offer(k.losses, Loss{Cause: cause})
+	case !k.lost:
+		system.Offer(k.losses, Loss{cause, k.renewed.Add(k.traits.KillAfter())})
+	}
+	k.lost = true
+}
+
+// isTaken reports whether a renewal, or an attempt on the lock, has met a holder whose job may be running.
+func isTaken(err error) bool {
+	if _, ok := errors.AsType[*Taken](err); ok {
+		return true
+	}
+	if leased, ok := errors.AsType[*Leased](err); ok {
+		return !leased.Unseen
+	}
+	return errors.Is(err, backends.ErrBusy) && !errors.Is(err, backends.ErrPassing)
+}

@@ -1,0 +1,103 @@
+package lock
+
+import (
+	"sync"
+	"time"
+
+	"runlock/backends"
+	"runlock/guard/ability"
+	"runlock/guard/system"
+)
+
+// InForce reports whether a lease's run may still have a job. One whose runlock has ended on this host has none.
+func InForce(m system.Machine, l backends.Lease) bool {
+	return l.Run != "" && l.Left > 0 && !m.TenantEnded(l.Tenant)
+}
+
+// unchanged reports whether nobody has written the lease between two readings.
+func unchanged(earlier, later backends.Lease) bool {
+	return earlier.Claim == later.Claim && earlier.Fence == later.Fence && earlier.Expires.Equal(later.Expires)
+}
+
+// A watch remembers other runs' leases from one attempt to the next. That tells a live holder, which
+// renews its lease, from a dead one.
+type watch struct {
+	m       system.Machine
+	backend *ability.Set
+
+	mu   sync.Mutex // an attempt that hangs is left behind, and may end beside the next
+	seen map[int]observation
+}
+
+// An observation is the last that was seen of one slot's lease.
+type observation struct {
+	lease   backends.Lease
+	since   time.Time // when it was first seen as it is
+	renewed time.Time // when its holder last showed a sign of life, or zero
+}
+
+// stale reports whether the holder has shown no sign of life, or has missed a heartbeat since.
+func (o observation) stale(now time.Time) bool {
+	return o.renewed.IsZero() || now.Sub(o.renewed) > 2*interval(o.lease.Term)
+}
+
+// judge returns a [Leased] if another run's lease keeps this run out of a slot.
+func (w *watch) judge(slot int, stored backends.Lease) error {
+	now, wall := w.m.Now(), w.m.Wall()
+	inForce := InForce(w.m, stored)
+	renewed := w.renewedAt(stored, now)
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	last, watched := w.seen[slot]
+	changed := watched && !unchanged(last.lease, stored)
+	if !inForce {
+		delete(w.seen, slot)
+		if changed && last.stale(now) {
+			return &Leased{} // its holder has ended it, and so was alive when this run came
+		}
+		return nil
+	}
+	if changed {
+		renewed = now
+	}
+	if changed || !watched {
+		last = observation{lease: stored, since: now, renewed: renewed}
+		w.seen[slot] = last
+	}
+	if now.Sub(last.since) >= stored.Term {
+		return nil // it was not renewed for a whole term, so it is over whatever the store's clock says
+	}
+	return &Leased{Stale: last.stale(now), Ends: wall.Add(stored.Left)}
+}
+
+// renewedAt returns when a lease was last written, going by the store's clock, or zero if that is no sign of life.
+// Where every holder has the one server's session, a lease that is seen without it is doubtful however fresh it is.
+func (w *watch) renewedAt(stored backends.Lease, now time.Time) time.Time {
+	age := stored.Term - stored.Left
+	clockWasSetBack := age < -interval(stored.Term)
+	if clockWasSetBack || w.backend.SessionIsProof() {
+		return time.Time{}
+	}
+	return now.Add(-age)
+}
+
+// slots returns those that are watched, or with onlyStale those whose holder may be dead.
+func (w *watch) slots(onlyStale bool) (slots []int) {
+	now := w.m.Now()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for slot, seen := range w.seen {
+		if !onlyStale || seen.stale(now) {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
+}
+
+// forget is for a slot whose lease tells nothing more: this run has it, or its session is taken.
+func (w *watch) forget(slot int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.seen, slot)
+}

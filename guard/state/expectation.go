@@ -1,0 +1,71 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"runlock/backends"
+	"runlock/guard/notes"
+	"runlock/guard/system"
+)
+
+func (s *Store) scheduleKey() backends.NoteKey {
+	return backends.NoteKey{Name: s.Name, Kind: backends.ScheduleNote}
+}
+
+// expectAfterSkip stores the expectation, since a job that has only ever skipped is the one that a
+// monitor must know of.
+func (s *Store) expectAfterSkip(ctx context.Context, now time.Time) {
+	if !s.Expected.Given() {
+		return
+	}
+	read := s.readNotes(ctx, system.StoreTime, []backends.NoteKey{s.historyKey(), s.scheduleKey()})
+	s.expect(ctx, read[0], read[1])
+	change := func(h *notes.History) bool { return h.Expect(s.Expected, now) }
+	history, err := decodeHistory(read[0])
+	if err != nil || change(&history) {
+		_, err = s.amendHistory(ctx, system.StoreTime, false, change)
+		s.tellUnnoted(err)
+	}
+}
+
+// expect stores what the history has no room for: the schedule, and that the lock is to be listed.
+func (s *Store) expect(ctx context.Context, summary, schedule backends.Note) {
+	if lister := s.backend.Lister; lister != nil && s.hasExpectation(summary) {
+		err := system.BoundedDo(ctx, s.m, system.StoreTime, func(ctx context.Context) error {
+			return lister.List(ctx, s.Name)
+		})
+		s.tellUnnoted(err)
+	}
+	if s.notes != nil && s.changesSchedule(schedule) {
+		s.tellUnnoted(system.BoundedDo(ctx, s.m, system.StoreTime, s.writeSchedule))
+	}
+}
+
+// hasExpectation also counts one that is only stored, since release 0.2.0 did not have its lock listed.
+func (s *Store) hasExpectation(summary backends.Note) bool {
+	stored, _ := decodeHistory(summary)
+	return s.Expected.Any() || stored.ExpectEvery > 0 || stored.AlertAfter > 0
+}
+
+func (s *Store) changesSchedule(note backends.Note) bool {
+	if s.Expected.Schedule == nil {
+		return false
+	}
+	if note.Err != nil {
+		return s.Expected.HasSchedule() // a later run can remove one, if there is one
+	}
+	stored, err := notes.DecodeSchedule(note)
+	return err != nil || stored != *s.Expected.Schedule
+}
+
+func (s *Store) writeSchedule(ctx context.Context) error {
+	return s.amend(ctx, s.scheduleKey(), true, func(text []byte) ([]byte, error) {
+		_, err := notes.DecodeSchedule(backends.Note{Text: text})
+		if err != nil && !errors.Is(err, notes.ErrDamagedSchedule) {
+			return nil, err
+		}
+		return notes.EncodeSchedule(*s.Expected.Schedule)
+	})
+}

@@ -1,0 +1,53 @@
+package system
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"time"
+)
+
+// This file has the one loop in which guard tries something again: to get a lock, to see a holder
+// leave, to reach a server. Callers say how long each error is worth waiting for.
+
+const (
+	// firstPoll is the first pause between tries. Each later one is twice as long.
+	firstPoll = 10 * time.Millisecond
+	// DefaultPoll is the longest pause, unless a [RetryPolicy] gives another.
+	DefaultPoll = 250 * time.Millisecond
+	// NoLimit is the time that is left of a wait that only its context ends.
+	NoLimit time.Duration = math.MaxInt64
+)
+
+// RetryPolicy says whether to try again after an error. Its zero value gives up.
+type RetryPolicy struct {
+	// Left is how much longer to go on. The last try is made when that time is over.
+	Left time.Duration
+	// Poll is the longest pause between tries. Zero is [DefaultPoll].
+	Poll time.Duration
+}
+
+// Retry calls try until it succeeds, patience runs out, or ctx ends. It returns the last try's error.
+func Retry(ctx context.Context, m Machine, try func() error, patience func(error) RetryPolicy) error {
+	for pause := firstPoll; ; pause *= 2 {
+		err := try()
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		p := patience(err)
+		if p.Left <= 0 {
+			return err
+		}
+		longest := max(firstPoll, cmp.Or(p.Poll, DefaultPoll))
+		pause = min(pause, longest)
+		if m.Sleep(ctx, min(p.Left, jitter(m, pause))) != nil {
+			return err
+		}
+	}
+}
+
+// jitter keeps runs that started together from asking together.
+func jitter(m Machine, pause time.Duration) time.Duration {
+	half := pause / 2
+	return half + time.Duration(m.Random()%uint64(half))
+}

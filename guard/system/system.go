@@ -1,0 +1,78 @@
+// Package system declares all that guard takes from the machine it runs on: time, chance, signals
+// and processes. The real machine is one implementation, and the simulator is the other.
+// It also bounds the time that a call to a backend may take.
+package system
+
+import (
+	"context"
+	"os"
+	"syscall"
+	"time"
+
+	"runlock/guard/job"
+)
+
+// A Clock tells the time and sets timers.
+type Clock interface {
+	// Now is for measuring how long something takes.
+	Now() time.Time
+	// Wall gives the times that are stored and compared between hosts.
+	Wall() time.Time
+	AfterFunc(d time.Duration, f func()) (stop func() bool)
+	WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc)
+}
+
+// A System is the machine as one runlock sees it.
+type System interface {
+	Clock
+	Random() uint64
+	Self() Identity
+	// Ancestors returns the processes that runlock runs under, as far as they can be seen.
+	Ancestors() []job.Ancestor
+	// WatchParent is [proc.WatchParent].
+	WatchParent() (ended func() bool)
+	// OtherRuns is [job.OtherRuns].
+	OtherRuns(name string) []job.OtherRun
+	// OpenedSameStdout is [proc.OpenedSameStdout].
+	OpenedSameStdout(pid int) bool
+	Getenv(name string) string
+	// Tenant tells this process from all others on any host, or is empty.
+	Tenant() string
+	// TenantEnded reports whether a tenant was a process of this host, and is gone for certain.
+	TenantEnded(tenant string) bool
+
+	// Catch is [job.Catch].
+	Catch() (caught chan os.Signal, await func())
+	// Find is [job.Find].
+	Find(program string) error
+	// FindSurvivor is [job.FindSurvivor].
+	FindSurvivor(lock job.Lock) (job.Survivor, bool)
+	// Start is [job.Start].
+	Start(spec job.Spec) (Job, error)
+	// SetKillTimer is [job.SetKillTimer].
+	SetKillTimer(awakeAt, killAt time.Time)
+	StopKillTimer()
+}
+
+// An Identity says which process a runlock is.
+type Identity struct {
+	Host, User string
+	PID        int
+}
+
+// A Job is a started command and its descendants. [job.Job] describes the methods.
+type Job interface {
+	PID() int
+	Exited() <-chan job.Exit
+	Reaped()
+	Changed() <-chan struct{}
+	AwaitKeyboard()
+	Forward(sig syscall.Signal) job.Delivery
+	Suspend()
+	Resume()
+	Terminate()
+	TerminateRest()
+	Kill()
+	Gone() bool
+	Disown()
+}
