@@ -40,8 +40,6 @@ type Backend interface {
 type Identifier interface {
 	// LockIDs returns at least one ID. Locks that have an ID in common are the same lock.
 	LockIDs(key Key) []string
-	// LegacyPlace returns what Where did in release 0.2.0. It does no I/O.
-	LegacyPlace() string
 }
 
 // A Warner is a Backend that can have something to tell the user about a run that goes on all the same.

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"runlock/guard"
+	"runlock/guard/health"
+	"runlock/guard/notes"
 	"runlock/internal/limit"
 )
 
@@ -18,7 +19,7 @@ const checkTime = 7 * time.Second
 
 // A checkLine is a finding in words, or a pause, whose verdict is OK.
 type checkLine struct {
-	verdict guard.Verdict
+	verdict health.Verdict
 	text    string
 }
 
@@ -28,10 +29,10 @@ func printCheck(s survey) (status int, err error) {
 		return 0, err
 	}
 	var lines []checkLine
-	locks := map[guard.Verdict]int{} // under OK, only those that are paused
+	locks := map[health.Verdict]int{} // under OK, only those that are paused
 	for _, r := range s.reports {
 		lines = append(lines, checkLines(r, s.where)...)
-		if v := r.Verdict(); v != guard.VerdictOK || isPausedHere(r.Report) {
+		if v := r.Verdict(); v != health.OK || isPausedHere(r.Report) {
 			locks[v]++
 		}
 	}
@@ -39,7 +40,7 @@ func printCheck(s survey) (status int, err error) {
 
 	verdict := s.verdict()
 	summary := countLocks(len(s.reports), locks)
-	if verdict != guard.VerdictOK {
+	if verdict != health.OK {
 		summary += "; " + lines[0].text // a pager shows only this line
 	}
 	var details []string
@@ -58,37 +59,37 @@ func checkLines(r ownedReport, where string) (lines []checkLine) {
 		lines = append(lines, checkLine{f.Problem.Verdict(), lock + ": " + wordFinding(f, r.Report, where)})
 	}
 	for _, p := range r.Pauses {
-		lines = append(lines, checkLine{guard.VerdictOK, lock + ": " + describePause(p)})
+		lines = append(lines, checkLine{health.OK, lock + ": " + describePause(p)})
 	}
 	return lines
 }
 
-func wordFinding(f guard.Finding, r guard.Report, where string) string {
+func wordFinding(f health.Finding, r health.Report, where string) string {
 	switch f.Problem {
-	case guard.ProblemNeverSeen:
+	case health.NeverSeen:
 		return "never seen in " + where
-	case guard.ProblemLate:
+	case health.Late:
 		return wordLateness(r)
-	case guard.ProblemHanging:
+	case health.Hanging:
 		return fmt.Sprintf("held by %s, longer than %s", describeHolder(f.Holder), formatDuration(r.AlertAfter))
-	case guard.ProblemFailing:
+	case health.Failing:
 		text := wordFailure(f.Run, r.LastFailure)
 		if r.FailuresInARow > 1 { // some of them may have been replaced, which is no failure
 			text += fmt.Sprintf("; %d runs in a row without success", r.FailuresInARow)
 		}
 		return text
-	case guard.ProblemOftenReplaced:
+	case health.OftenReplaced:
 		text := fmt.Sprintf("--replace has ended %d runs in a row", r.FailuresInARow)
 		if last := r.LastFailed; last != nil {
 			text += ", the latest on " + last.Host
 		}
 		return text + "; start the job less often, or let it finish"
-	case guard.ProblemInDoubt:
+	case health.InDoubt:
 	}
 	return f.Err.Error()
 }
 
-func wordLateness(r guard.Report) string {
+func wordLateness(r health.Report) string {
 	expected := "every " + formatDuration(r.ExpectEvery)
 	if at := r.ExpectAt; at.At != "" {
 		expected = fmt.Sprintf("within %s of %q in %s", formatDuration(at.Within), at.At, at.Zone)
@@ -98,7 +99,7 @@ func wordLateness(r guard.Report) string {
 }
 
 // wordFailure takes nil for a run that the history no longer lists.
-func wordFailure(run *guard.PastRun, lastFailure time.Time) string {
+func wordFailure(run *notes.PastRun, lastFailure time.Time) string {
 	if run == nil {
 		return "no run has succeeded since a failure at " + localTime(lastFailure)
 	}
@@ -106,27 +107,27 @@ func wordFailure(run *guard.PastRun, lastFailure time.Time) string {
 }
 
 // countLocks reads as in "12 locks, 1 critical, 2 paused".
-func countLocks(total int, byVerdict map[guard.Verdict]int) string {
+func countLocks(total int, byVerdict map[health.Verdict]int) string {
 	text := fmt.Sprint(total, " locks")
 	if total == 1 {
 		text = "1 lock"
 	}
-	for _, v := range slices.Backward(slices.SortedFunc(maps.Keys(byVerdict), guard.Verdict.Compare)) {
+	for _, v := range slices.Backward(slices.SortedFunc(maps.Keys(byVerdict), health.Verdict.Compare)) {
 		text += fmt.Sprintf(", %d %s", byVerdict[v], strings.ToLower(checkLabel(v)))
 	}
 	return text
 }
 
 // checkLabel is for a checkLine. The only ones that are no problem are pauses.
-func checkLabel(v guard.Verdict) string {
-	if v == guard.VerdictOK {
+func checkLabel(v health.Verdict) string {
+	if v == health.OK {
 		return "PAUSED"
 	}
 	return v.String()
 }
 
 // printVerdict escapes "|", after which a monitor reads performance data.
-func printVerdict(v guard.Verdict, summary string, details ...string) error {
+func printVerdict(v health.Verdict, summary string, details ...string) error {
 	var out strings.Builder
 	for _, line := range append([]string{"RUNLOCK " + v.String() + " - " + summary}, details...) {
 		out.WriteString(strings.ReplaceAll(printable(limit.ShortenTo(maxLineBytes, line)), "|", `\x7c`) + "\n")

@@ -92,12 +92,7 @@ func (f *targetFlags) completeLock(
 	defer func() { _ = backend.Close() }()
 	ctx, cancel := context.WithTimeout(c.Context(), completionTime)
 	defer cancel()
-	seen, _ := guard.StatusAll(ctx, backend)
-	var names []string
-	for _, s := range seen {
-		if strings.HasPrefix(s.Name, prefix) && s.Name == printable(s.Name) {
-			names = append(names, s.Name)
-		}
-	}
-	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
+	names, _ := guard.Names(ctx, backend)
+	unfit := func(name string) bool { return !strings.HasPrefix(name, prefix) || name != printable(name) }
+	return slices.DeleteFunc(names, unfit), cobra.ShellCompDirectiveNoFileComp
 }

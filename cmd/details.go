@@ -5,7 +5,8 @@ import (
 	"strconv"
 
 	"runlock/backends"
-	"runlock/guard"
+	"runlock/guard/health"
+	"runlock/guard/notes"
 )
 
 const detailLabelWidth = len("Last success:  ")
@@ -19,7 +20,7 @@ func (p *page) printDetails(r ownedReport) {
 		p.printRunDetails(r, s)
 	}
 	p.printWaiters(r.Waiting)
-	p.printLine("", guard.VerdictOK)
+	p.printLine("", health.OK)
 	p.printDetail("Owner", r.owner)
 	p.printWrapped(padded("Check:", detailLabelWidth), r.Verdict().String(), r.Verdict())
 	p.printDetail("Last success", p.exact(r.LastSuccess))
@@ -42,7 +43,7 @@ func (p *page) printRunDetails(r ownedReport, s backends.LockStatus) {
 	if !s.Held && s.Record == nil {
 		return
 	}
-	p.printLine("", guard.VerdictOK)
+	p.printLine("", health.OK)
 	if len(r.Slots) > 1 || s.Slot != 1 {
 		p.printDetail("Slot", strconv.Itoa(s.Slot))
 	}
@@ -65,9 +66,9 @@ func (p *page) printRunDetails(r ownedReport, s backends.LockStatus) {
 	}
 }
 
-func (p *page) printWaiters(waiters []guard.Waiter) {
+func (p *page) printWaiters(waiters []notes.Waiter) {
 	if len(waiters) > 0 {
-		p.printLine("", guard.VerdictOK)
+		p.printLine("", health.OK)
 	}
 	for i, w := range waiters {
 		text := fmt.Sprintf("%s on %s, pid %d, began %s", w.User, w.Host, w.PID, p.relative(w.Since))
@@ -81,11 +82,11 @@ func (p *page) printWaiters(waiters []guard.Waiter) {
 // printDetail leaves out what is not known.
 func (p *page) printDetail(label, text string) {
 	if text != "" {
-		p.printWrapped(padded(label+":", detailLabelWidth), text, guard.VerdictOK)
+		p.printWrapped(padded(label+":", detailLabelWidth), text, health.OK)
 	}
 }
 
-func describeExpectation(r guard.Report) string {
+func describeExpectation(r health.Report) string {
 	switch at := r.ExpectAt; {
 	case at.At != "":
 		return fmt.Sprintf("a success within %s of %q in %s", formatDuration(at.Within), at.At, at.Zone)
@@ -95,7 +96,7 @@ func describeExpectation(r guard.Report) string {
 	return "nothing, so the job is never late"
 }
 
-func describeFailureCount(r guard.Report) string {
+func describeFailureCount(r health.Report) string {
 	if r.FailuresInARow == 0 {
 		return strconv.Itoa(r.Failures)
 	}

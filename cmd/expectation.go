@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"runlock/guard"
+	"runlock/guard/notes"
 	"runlock/internal/schedule"
 	"runlock/internal/zone"
 )
@@ -34,7 +34,7 @@ func (f *expectationFlags) given() bool {
 }
 
 // schedule returns nil without --expect-at. Only a schedule costs a look at the time zone.
-func (f *expectationFlags) schedule() (*guard.Schedule, error) {
+func (f *expectationFlags) schedule() (*notes.Schedule, error) {
 	switch {
 	case f.within.given && f.at.value == "":
 		return nil, errors.New("--expect-within counts from each firing of --expect-at SCHEDULE; " +
@@ -42,13 +42,13 @@ func (f *expectationFlags) schedule() (*guard.Schedule, error) {
 	case !f.at.given:
 		return nil, nil
 	case f.at.value == "":
-		return &guard.Schedule{}, nil
+		return &notes.Schedule{}, nil
 	}
 	local, err := zone.Local()
 	if err != nil {
 		return nil, err
 	}
-	return &guard.Schedule{At: f.at.value, Zone: local, Within: f.within.or(defaultExpectWithin)}, nil
+	return &notes.Schedule{At: f.at.value, Zone: local, Within: f.within.or(defaultExpectWithin)}, nil
 }
 
 func parseSchedule(text string) (string, error) {

@@ -8,12 +8,13 @@ import (
 	"strconv"
 
 	"runlock/backends"
-	"runlock/guard"
+	"runlock/guard/health"
+	"runlock/guard/notes"
 )
 
 // An ownedRun points into a report, since there may be a million runs.
 type ownedRun struct {
-	*guard.PastRun
+	*notes.PastRun
 	report *ownedReport
 }
 
@@ -76,7 +77,7 @@ func mergedRuns(reports []ownedReport) iter.Seq[ownedRun] {
 func runColumns(p *page, reports []ownedReport, named bool) []column[ownedRun] {
 	hasOwners := slices.ContainsFunc(reports, func(r ownedReport) bool { return r.owner != "" })
 	hasSlots := slices.ContainsFunc(reports, func(r ownedReport) bool {
-		return slices.ContainsFunc(r.History, func(run guard.PastRun) bool { return run.Slot != 1 })
+		return slices.ContainsFunc(r.History, func(run notes.PastRun) bool { return run.Slot != 1 })
 	})
 	formatTime := p.relative
 	if named {
@@ -94,8 +95,8 @@ func runColumns(p *page, reports []ownedReport, named bool) []column[ownedRun] {
 }
 
 // verdictsOnRuns has the runs that a finding names.
-func verdictsOnRuns(reports []ownedReport) map[backends.Claim]guard.Verdict {
-	verdicts := map[backends.Claim]guard.Verdict{}
+func verdictsOnRuns(reports []ownedReport) map[backends.Claim]health.Verdict {
+	verdicts := map[backends.Claim]health.Verdict{}
 	for _, r := range reports {
 		for _, f := range r.Findings() {
 			switch {
@@ -110,7 +111,7 @@ func verdictsOnRuns(reports []ownedReport) map[backends.Claim]guard.Verdict {
 }
 
 // lasted is how long a run took, or has taken so far.
-func (p *page) lasted(r *guard.PastRun) string {
+func (p *page) lasted(r *notes.PastRun) string {
 	switch {
 	case r.Running:
 		return formatDuration(max(0, p.now.Sub(r.Started)))

@@ -12,7 +12,8 @@ import (
 	"unicode/utf16"
 
 	"runlock/backends"
-	"runlock/guard"
+	"runlock/guard/health"
+	"runlock/guard/notes"
 )
 
 // The field names in this file and in logLine are a promise to programs.
@@ -78,7 +79,7 @@ type pauseJSON struct {
 	All    bool   `json:"all,omitempty"`
 }
 
-func pauseOf(p guard.Pause) pauseJSON {
+func pauseOf(p notes.Pause) pauseJSON {
 	return pauseJSON{Until: timestamp(p.Until), By: p.By, Reason: p.Reason, Host: p.Host, All: p.All}
 }
 
@@ -106,7 +107,7 @@ func runOf(s backends.LockStatus) runJSON {
 	return l
 }
 
-func pastRunOf(r guard.PastRun, owner string) runJSON {
+func pastRunOf(r notes.PastRun, owner string) runJSON {
 	j := runOf(lockStatusOf(r))
 	j.Reason = r.Stopped
 	j.Owner = owner
@@ -114,7 +115,7 @@ func pastRunOf(r guard.PastRun, owner string) runJSON {
 }
 
 // lockStatusOf gives a run as status would have shown it.
-func lockStatusOf(r guard.PastRun) backends.LockStatus {
+func lockStatusOf(r notes.PastRun) backends.LockStatus {
 	return backends.LockStatus{Key: r.Key, Record: &r.Record, Held: r.Running, Recorded: r.Running, Label: r.Label}
 }
 
@@ -137,7 +138,7 @@ func locksOf(reports []ownedReport) iter.Seq[lockJSON] {
 }
 
 // lockOf gives what the slots of a lock have in common, as seen from a host.
-func lockOf(r guard.Report, host string) lockJSON {
+func lockOf(r health.Report, host string) lockJSON {
 	l := lockJSON{
 		Known:        r.Known,
 		Verdict:      r.Verdict().String(),
@@ -165,7 +166,7 @@ func lockOf(r guard.Report, host string) lockJSON {
 }
 
 // waitersOf returns nil only if the waiters are not known.
-func waitersOf(r guard.Report) []waiterJSON {
+func waitersOf(r health.Report) []waiterJSON {
 	if r.Waiting == nil {
 		return nil
 	}

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard"
+	"runlock/guard/health"
+	"runlock/guard/notes"
 )
 
 // noteLabelWidth has room for an indent and the longest verdict.
@@ -106,18 +107,18 @@ func (r slotRow) lastResult() string {
 
 // finishedRun returns the run that a slot shows, if its job is over. Only the history knows why
 // runlock stopped a job, and how a run that lost its lock has ended.
-func finishedRun(r guard.Report, s backends.LockStatus) (run guard.PastRun, over bool) {
+func finishedRun(r health.Report, s backends.LockStatus) (run notes.PastRun, over bool) {
 	switch {
 	case s.Record == nil, s.Held && !s.Recorded, s.Held && s.Record.Ended.IsZero():
 		return run, false
 	case r.LastFailed != nil && r.LastFailed.Run == s.Record.Run:
 		return *r.LastFailed, true
 	}
-	return guard.PastRun{Record: *s.Record}, true
+	return notes.PastRun{Record: *s.Record}, true
 }
 
 // briefEnd is describeEnd for a narrow column.
-func briefEnd(r guard.PastRun) string {
+func briefEnd(r notes.PastRun) string {
 	switch {
 	case r.Ended.IsZero():
 		return "crashed"
@@ -141,16 +142,16 @@ func (p *page) printNotes(r ownedReport, where string) {
 	label := padded("  note", noteLabelWidth)
 	for _, s := range r.Slots {
 		if s.Held && !s.Recorded {
-			p.printWrapped(label, "held by "+describeHolder(s), guard.VerdictOK)
+			p.printWrapped(label, "held by "+describeHolder(s), health.OK)
 		}
 	}
 	if len(r.Waiting) > 0 {
 		waiting := fmt.Sprintf("%d waiting; the oldest began %s", len(r.Waiting), p.relative(waitingSince(r.Report)))
-		p.printWrapped(label, waiting, guard.VerdictOK)
+		p.printWrapped(label, waiting, health.OK)
 	}
 	for _, pause := range r.Pauses {
 		if !pause.All {
-			p.printWrapped(label, describePause(pause), guard.VerdictOK)
+			p.printWrapped(label, describePause(pause), health.OK)
 		}
 	}
 }
@@ -158,7 +159,7 @@ func (p *page) printNotes(r ownedReport, where string) {
 // printLabel puts a run's label, if it has one, under its row.
 func (p *page) printLabel(label string) {
 	if label != "" {
-		p.printWrapped(padded("  label", noteLabelWidth), label, guard.VerdictOK)
+		p.printWrapped(padded("  label", noteLabelWidth), label, health.OK)
 	}
 }
 
@@ -174,8 +175,8 @@ func (p *page) printPausesOfAll(reports []ownedReport) {
 	}
 	slices.Sort(lines)
 	for _, line := range slices.Compact(lines) {
-		p.printLine("", guard.VerdictOK)
-		p.printWrapped("All locks:  ", line, guard.VerdictOK)
+		p.printLine("", health.OK)
+		p.printWrapped("All locks:  ", line, health.OK)
 	}
 }
 

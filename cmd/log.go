@@ -9,6 +9,7 @@ import (
 
 	"runlock/backends"
 	"runlock/guard"
+	"runlock/guard/event"
 )
 
 // A logEvent is the kind of a log line. Programs depend on the values.
@@ -52,17 +53,17 @@ type eventLog struct {
 	warned sync.Once
 }
 
-func (l *eventLog) step(e guard.Event) {
+func (l *eventLog) step(e event.Event) {
 	switch {
-	case e.Step == guard.Started:
+	case e.Step == event.Started:
 		l.add(logLine{Event: logStarted, Slot: e.Slot})
-	case e.Step == guard.Lost:
+	case e.Step == event.Lost:
 		l.add(logLine{Event: logLost, Slot: e.Slot, Reason: e.Err.Error()})
-	case e.Step == guard.Outage:
+	case e.Step == event.Outage:
 		l.add(logLine{Event: logOutage, Slot: e.Slot, Reason: e.Err.Error()})
-	case e.Step == guard.Recovered:
+	case e.Step == event.Recovered:
 		l.add(logLine{Event: logRecovered, Slot: e.Slot})
-	case e.Step == guard.Stopping && e.Reason == backends.ByMaxTime:
+	case e.Step == event.Stopping && e.Reason == backends.ByMaxTime:
 		l.add(logLine{Event: logTimeout, Slot: e.Slot, Reason: string(e.Reason)})
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"runlock/guard"
+	"runlock/guard/health"
 	"runlock/internal/zone"
 )
 
@@ -49,8 +49,8 @@ func runSubcommand(args []string, stderr *console) (end ending) {
 	switch err := root.Execute(); {
 	case err == nil:
 	case isCheck(args):
-		_ = printVerdict(guard.VerdictUnknown, err.Error()) // a monitor reads only stdout
-		end.status = int(guard.VerdictUnknown)
+		_ = printVerdict(health.Unknown, err.Error()) // a monitor reads only stdout
+		end.status = int(health.Unknown)
 	default:
 		stderr.say("%v", err)
 		end.status = exitFailed

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"runlock/guard"
+	"runlock/guard/health"
 )
 
 // A metric's name and labels are a promise to programs. Each has a value for each lock, which is 0
 // for "none".
 type metric struct {
 	name, kind, help string
-	value            func(guard.Report) float64
+	value            func(health.Report) float64
 	// always is true if the value is right even when the history cannot be read.
 	always bool
 }
@@ -27,38 +27,38 @@ var metrics = []metric{
 		name:   "status",
 		kind:   "gauge",
 		help:   "The check's verdict on the lock: " + verdictNumbers,
-		value:  func(r guard.Report) float64 { return float64(r.Verdict()) },
+		value:  func(r health.Report) float64 { return float64(r.Verdict()) },
 		always: true,
 	},
 	{
 		name:  "success_due_timestamp_seconds",
 		kind:  "gauge",
 		help:  "By when the next success is due.",
-		value: func(r guard.Report) float64 { return epoch(r.Due()) },
+		value: func(r health.Report) float64 { return epoch(r.Due()) },
 	},
 	{
 		name:  "last_success_timestamp_seconds",
 		kind:  "gauge",
 		help:  "When the last successful run ended.",
-		value: func(r guard.Report) float64 { return epoch(r.LastSuccess) },
+		value: func(r health.Report) float64 { return epoch(r.LastSuccess) },
 	},
 	{
 		name:  "last_failure_timestamp_seconds",
 		kind:  "gauge",
 		help:  "When the last failed run ended, or the last crashed one started.",
-		value: func(r guard.Report) float64 { return epoch(r.LastFailure) },
+		value: func(r health.Report) float64 { return epoch(r.LastFailure) },
 	},
 	{
 		name:  "first_run_timestamp_seconds",
 		kind:  "gauge",
 		help:  "When the first run started.",
-		value: func(r guard.Report) float64 { return epoch(r.First) },
+		value: func(r health.Report) float64 { return epoch(r.First) },
 	},
 	{
 		name:   "running",
 		kind:   "gauge",
 		help:   "How many holders the lock has.",
-		value:  func(r guard.Report) float64 { return float64(len(holdersOf(r))) },
+		value:  func(r health.Report) float64 { return float64(len(holdersOf(r))) },
 		always: true,
 	},
 	{
@@ -72,55 +72,55 @@ var metrics = []metric{
 		name:  "waiting",
 		kind:  "gauge",
 		help:  "How many runs wait in the lock's queue.",
-		value: func(r guard.Report) float64 { return float64(len(r.Waiting)) },
+		value: func(r health.Report) float64 { return float64(len(r.Waiting)) },
 	},
 	{
 		name:  "waiting_since_timestamp_seconds",
 		kind:  "gauge",
 		help:  "Since when the oldest of them has waited.",
-		value: func(r guard.Report) float64 { return epoch(waitingSince(r)) },
+		value: func(r health.Report) float64 { return epoch(waitingSince(r)) },
 	},
 	{
 		name:  "runs_total",
 		kind:  "counter",
 		help:  "Runs that have started.",
-		value: func(r guard.Report) float64 { return float64(r.Runs) },
+		value: func(r health.Report) float64 { return float64(r.Runs) },
 	},
 	{
 		name:  "failures_total",
 		kind:  "counter",
 		help:  "Runs that have not succeeded.",
-		value: func(r guard.Report) float64 { return float64(r.Failures) },
+		value: func(r health.Report) float64 { return float64(r.Failures) },
 	},
 	{
 		name:  "skips_total",
 		kind:  "counter",
 		help:  "Runs that have skipped.",
-		value: func(r guard.Report) float64 { return float64(r.Skips) },
+		value: func(r health.Report) float64 { return float64(r.Skips) },
 	},
 	{
 		name:  "failures_in_a_row",
 		kind:  "gauge",
 		help:  "Failed or crashed runs since the last success.",
-		value: func(r guard.Report) float64 { return float64(r.FailuresInARow) },
+		value: func(r health.Report) float64 { return float64(r.FailuresInARow) },
 	},
 	{
 		name:  "expect_every_seconds",
 		kind:  "gauge",
 		help:  "The value of --expect-every.",
-		value: func(r guard.Report) float64 { return r.ExpectEvery.Seconds() },
+		value: func(r health.Report) float64 { return r.ExpectEvery.Seconds() },
 	},
 	{
 		name:  "alert_after_seconds",
 		kind:  "gauge",
 		help:  "The value of --alert-after.",
-		value: func(r guard.Report) float64 { return r.AlertAfter.Seconds() },
+		value: func(r health.Report) float64 { return r.AlertAfter.Seconds() },
 	},
 	{
 		name:  "paused_until_timestamp_seconds",
 		kind:  "gauge",
 		help:  "When the pause of all hosts ends.",
-		value: func(r guard.Report) float64 { return epoch(r.PausedUntil("")) },
+		value: func(r health.Report) float64 { return epoch(r.PausedUntil("")) },
 	},
 	{
 		name:   "in_doubt",
@@ -138,7 +138,7 @@ func epoch(t time.Time) float64 {
 	return float64(t.UnixMilli()) / 1000
 }
 
-func heldSince(r guard.Report) float64 {
+func heldSince(r health.Report) float64 {
 	var oldest time.Duration
 	for _, s := range holdersOf(r) {
 		oldest = max(oldest, s.Age())
@@ -150,7 +150,7 @@ func heldSince(r guard.Report) float64 {
 }
 
 // waitingSince is mostly that of the first in line, but a run that has lost its place has joined again.
-func waitingSince(r guard.Report) (oldest time.Time) {
+func waitingSince(r health.Report) (oldest time.Time) {
 	for _, w := range r.Waiting {
 		if oldest.IsZero() || w.Since.Before(oldest) {
 			oldest = w.Since
@@ -159,7 +159,7 @@ func waitingSince(r guard.Report) (oldest time.Time) {
 	return oldest
 }
 
-func inDoubt(r guard.Report) float64 {
+func inDoubt(r health.Report) float64 {
 	if !r.Known || r.Doubt() != nil {
 		return 1
 	}
@@ -195,7 +195,7 @@ func printMetrics(s survey, stderr *console, named bool) error {
 }
 
 type labelledReport struct {
-	guard.Report
+	health.Report
 	labels string
 }
 

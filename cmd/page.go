@@ -7,17 +7,17 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"runlock/guard"
+	"runlock/guard/health"
 	"runlock/internal/clock"
 )
 
 const pageWidth = 80
 
 // colours has the terminal's code for each verdict that should stand out.
-var colours = map[guard.Verdict]string{
-	guard.VerdictWarning:  "\x1b[33m",   // yellow
-	guard.VerdictUnknown:  "\x1b[35m",   // magenta
-	guard.VerdictCritical: "\x1b[1;31m", // bold red
+var colours = map[health.Verdict]string{
+	health.Warning:  "\x1b[33m",   // yellow
+	health.Unknown:  "\x1b[35m",   // magenta
+	health.Critical: "\x1b[1;31m", // bold red
 }
 
 const plainColour = "\x1b[0m"
@@ -37,7 +37,7 @@ func newPage() *page {
 // finish returns the first error of any write.
 func (p *page) finish() error { return p.out.Flush() }
 
-func (p *page) printLine(line string, v guard.Verdict) {
+func (p *page) printLine(line string, v health.Verdict) {
 	line = printable(line)
 	if colour := colours[v]; p.coloured && colour != "" {
 		line = colour + line + plainColour
@@ -47,7 +47,7 @@ func (p *page) printLine(line string, v guard.Verdict) {
 }
 
 // printWrapped prints text after a label, and goes on in lines that are indented as far.
-func (p *page) printWrapped(label, text string, v guard.Verdict) {
+func (p *page) printWrapped(label, text string, v health.Verdict) {
 	for _, line := range wrapText(printable(text), pageWidth-len(label)) {
 		p.printLine(label+line, v)
 		label = strings.Repeat(" ", len(label))

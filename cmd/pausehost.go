@@ -10,6 +10,7 @@ import (
 
 	"runlock/backends"
 	"runlock/guard"
+	"runlock/guard/notes"
 )
 
 // hostsNamed is how many of the known hosts a warning offers.
@@ -23,7 +24,7 @@ func warnOfUnknownHost(ctx context.Context, backend backends.Backend, name, host
 	collectOften()
 	for _, withHistory := range []bool{false, true} { // the records are cheaper, and usually have the host
 		hosts, err = hostsSeen(ctx, backend, guard.SurveyRequest{Name: name, WithHistory: withHistory})
-		if slices.ContainsFunc(hosts, guard.Pause{Host: host}.Covers) {
+		if slices.ContainsFunc(hosts, notes.Pause{Host: host}.Covers) {
 			return
 		}
 	}

@@ -9,6 +9,8 @@ import (
 
 	"runlock/backends"
 	"runlock/guard"
+	"runlock/guard/acquire"
+	"runlock/guard/event"
 )
 
 // A reporter tells on stderr what a run does. Failures and stopped jobs always get their line.
@@ -58,68 +60,68 @@ func (r *reporter) sayProblemIf(wanted bool, format string, args ...any) {
 	}
 }
 
-func (r *reporter) step(e guard.Event) {
+func (r *reporter) step(e event.Event) {
 	name := r.req.Name
 	lock := fmt.Sprintf("lock %q", name)
 	if r.req.Slots > 1 {
 		lock = fmt.Sprintf("slot %d of %s", e.Slot, lock)
 	}
 	switch e.Step {
-	case guard.Waiting:
+	case event.Waiting:
 		r.tellWait(func() string { return inTheWay(e.Holders, e.Ahead) })
-	case guard.Unqueued:
+	case event.Unqueued:
 		r.unqueued.Store(true)
 		limitIsLost := r.req.MaxWaiting > 0 && !r.quiet && !errors.Is(e.Err, backends.ErrBusy)
 		r.sayProblemIf(r.verbose || limitIsLost, "the queue of %q cannot be kept, so this run may start out of turn: %v", name, e.Err)
-	case guard.Replacing:
+	case event.Replacing:
 		r.sayIf(r.notices, "taking over lock %q, %s", name, heldBy(e.Holders))
-	case guard.StillWaiting, guard.LongOutage:
+	case event.StillWaiting, event.LongOutage:
 		r.sayIf(!r.quiet, "%s", stillWaiting(name, e))
-	case guard.Stopping:
+	case event.Stopping:
 		r.say("stopping the job of %q: %s", name, r.why(e.Reason))
-	case guard.Lost:
+	case event.Lost:
 		r.say("lost lock %q: %v%s", name, e.Err, r.afterLoss(e))
-	case guard.Unkillable:
+	case event.Unkillable:
 		r.say("part of the job of %q outlasts KILL; keeping the lock until it is gone", name)
-	case guard.Unrecorded:
+	case event.Unrecorded:
 		r.warnOfNoRecord(e)
-	case guard.Unnoted:
+	case event.Unnoted:
 		r.noHistory.CompareAndSwap(nil, &e.Err)
-	case guard.Warned:
+	case event.Warned:
 		r.sayProblemIf(r.wantsWarning(!e.Warning.Minor), "%s", e.Warning.Text)
-	case guard.AwaitingResume:
+	case event.AwaitingResume:
 		r.tellWait(func() string { return describePause(e.Pause) + withAhead(e.Ahead) })
-	case guard.Unordered:
+	case event.Unordered:
 		r.sayProblemIf(r.verbose, "an earlier run with --replace could stop this one, "+
 			"which cannot store its request: %v", e.Err)
-	case guard.Unleased:
+	case event.Unleased:
 		r.sayProblemIf(r.verbose, "%s has no lease, so it goes with its connection: %v", lock, e.Err)
-	case guard.Outwaiting:
+	case event.Outwaiting:
 		if e.Err != nil {
 			r.sayIf(r.notices, "waiting for lock %q: %v", name, e.Err)
 			break
 		}
 		r.sayIf(r.notices && r.req.Wait == 0, "lock %q is leased to a run that may be dead; "+
 			"waiting for it to renew the lease or lose it", name)
-	case guard.Outage:
+	case event.Outage:
 		r.sayIf(r.verbose, "riding out an outage: %v", e.Err)
-	case guard.Recovered:
+	case event.Recovered:
 		r.sayIf(r.verbose, "the outage is over, and %s was held throughout", lock)
-	case guard.Locked:
+	case event.Locked:
 		r.reminder.stop()
 		r.sayIf(r.verbose, "took %s", lock)
-	case guard.Started:
+	case event.Started:
 		r.warnOfNoHistory()
 		r.sayIf(r.verbose, "started %q as pid %d", redact(r.req.Argv[0]), e.PID)
-	case guard.Forwarded:
+	case event.Forwarded:
 		r.sayIf(r.verbose, "passed %s on to the job", signalName(e.Signal))
-	case guard.Killing:
+	case event.Killing:
 		r.sayIf(r.verbose, "the grace period is over; killing the job")
-	case guard.Retaken:
+	case event.Retaken:
 		r.sayIf(r.verbose, "took %s again: %v", lock, e.Err)
-	case guard.Holding:
+	case event.Holding:
 		r.sayIf(r.verbose, "keeping %s for --min-hold %s", lock, formatDuration(r.req.MinHold))
-	case guard.Released:
+	case event.Released:
 		r.sayIf(r.verbose && e.Err == nil, "released %s", lock)
 		r.sayIf(r.verbose && e.Err != nil, "could not release %s, which will free itself: %v", lock, e.Err)
 	}
@@ -133,7 +135,7 @@ func (r *reporter) wantsWarning(important bool) bool {
 	return r.verbose
 }
 
-func (r *reporter) warnOfNoRecord(e guard.Event) {
+func (r *reporter) warnOfNoRecord(e event.Event) {
 	if e.JobOver {
 		r.sayProblemIf(!r.quiet, "the end of this run of %q is not recorded, so it may count as crashed: %v",
 			r.req.Name, e.Err)
@@ -172,7 +174,7 @@ func (r *reporter) why(reason backends.StopReason) string {
 	return "runlock stop asked for it"
 }
 
-func (r *reporter) afterLoss(e guard.Event) string {
+func (r *reporter) afterLoss(e event.Event) string {
 	switch {
 	case e.JobOver:
 		return "; the job has ended, but another run may have overlapped it"
@@ -268,7 +270,7 @@ func leftBehind(o guard.Outcome) (text string) {
 
 // explain names the holder in an error that has one.
 func explain(err error) error {
-	unstoppable, ok := errors.AsType[*guard.StrangerError](err)
+	unstoppable, ok := errors.AsType[*acquire.StrangerError](err)
 	if !ok {
 		return err
 	}

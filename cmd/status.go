@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"runlock/backends"
-	"runlock/guard"
+	"runlock/guard/health"
 )
 
 // A lockState is a value of "state". Programs depend on them.
@@ -32,7 +32,7 @@ func stateOf(s backends.LockStatus) lockState {
 }
 
 // isPausedHere reports whether a pause covers the host that asks.
-func isPausedHere(r guard.Report) bool { return !r.PausedUntil(thisHost()).IsZero() }
+func isPausedHere(r health.Report) bool { return !r.PausedUntil(thisHost()).IsZero() }
 
 var thisHost = sync.OnceValue(func() string {
 	host, _ := os.Hostname() // without a name, only pauses of all hosts count
@@ -126,6 +126,6 @@ func (f *statusFlags) show(c *cobra.Command, stderr *console) (status int, err e
 	return status, printLocks(seen, name != "")
 }
 
-func holdersOf(r guard.Report) []backends.LockStatus {
+func holdersOf(r health.Report) []backends.LockStatus {
 	return slices.DeleteFunc(slices.Clone(r.Slots), func(s backends.LockStatus) bool { return !s.Held })
 }

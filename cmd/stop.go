@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"runlock/guard"
+	"runlock/guard/event"
 )
 
 func stopCommand(stderr *console, end *ending) *cobra.Command {
@@ -32,10 +33,10 @@ func stopCommand(stderr *console, end *ending) *cobra.Command {
 				return err
 			}
 			defer func() { _ = backend.Close() }()
-			remaining, err := guard.StopWithin(c.Context(), backend, guard.StopRequest{
+			remaining, err := guard.Stop(c.Context(), backend, guard.StopRequest{
 				Name:    name,
 				Wait:    wait.or(guard.Forever),
-				Observe: func(e guard.Event) { stderr.say("%s", stillWaiting(name, e)) },
+				Observe: func(e event.Event) { stderr.say("%s", stillWaiting(name, e)) },
 			})
 			for _, line := range majorWarnings(backend) {
 				stderr.say("%s", line)

@@ -10,6 +10,7 @@ import (
 	"runlock/backends"
 	"runlock/backends/flock"
 	"runlock/guard"
+	"runlock/guard/health"
 	"runlock/internal/lockpath"
 	"runlock/internal/proc"
 )
@@ -28,7 +29,7 @@ type survey struct {
 }
 
 type ownedReport struct {
-	guard.Report
+	health.Report
 	owner string // whose default directory it is in, with --all-users
 }
 
@@ -88,7 +89,7 @@ func (f *statusFlags) lookAtAllUsers(ctx context.Context, req guard.SurveyReques
 	s.reports = slices.DeleteFunc(s.reports, func(r ownedReport) bool { return !r.Known })
 	if req.Name != "" && len(s.reports) == 0 {
 		free := backends.LockStatus{Key: backends.Key{Name: req.Name, Slot: 1}}
-		neverSeen := guard.Report{Name: req.Name, Slots: []backends.LockStatus{free}}
+		neverSeen := health.Report{Name: req.Name, Slots: []backends.LockStatus{free}}
 		s.reports = []ownedReport{{Report: neverSeen}}
 	}
 	return s, nil
@@ -111,12 +112,12 @@ func (s *survey) add(ctx context.Context, backend backends.Backend, req guard.Su
 }
 
 // verdict is that of the check and of the metrics.
-func (s survey) verdict() guard.Verdict {
-	reports := make([]guard.Report, len(s.reports))
+func (s survey) verdict() health.Verdict {
+	reports := make([]health.Report, len(s.reports))
 	for i, r := range s.reports {
 		reports[i] = r.Report
 	}
-	return guard.VerdictOn(reports)
+	return health.VerdictOn(reports)
 }
 
 // whyEmpty tells why there is no lock to judge, if there is none.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"runlock/guard"
+	"runlock/guard/health"
 )
 
 // The tables are for people. Programs use --json, so the layout may change.
@@ -50,7 +50,7 @@ func startTable[R any](p *page, columns []column[R], rows iter.Seq[R]) table[R] 
 		}
 	}
 	t.fitPage()
-	t.printCells(titles, guard.VerdictOK)
+	t.printCells(titles, health.OK)
 	return t
 }
 
@@ -66,7 +66,7 @@ func (t table[R]) fitPage() {
 	}
 }
 
-func (t table[R]) printRow(row R, v guard.Verdict) {
+func (t table[R]) printRow(row R, v health.Verdict) {
 	cells := make([]string, len(t.columns))
 	for i, c := range t.columns {
 		cells[i] = shorten(cmp.Or(printable(c.cell(row)), "-"), t.widths[i])
@@ -74,7 +74,7 @@ func (t table[R]) printRow(row R, v guard.Verdict) {
 	t.printCells(cells, v)
 }
 
-func (t table[R]) printCells(cells []string, v guard.Verdict) {
+func (t table[R]) printCells(cells []string, v health.Verdict) {
 	last := len(cells) - 1
 	for i, cell := range cells[:last] {
 		cells[i] = padded(cell, t.widths[i]+columnGap)

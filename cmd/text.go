@@ -12,6 +12,7 @@ import (
 
 	"runlock/backends"
 	"runlock/guard"
+	"runlock/guard/notes"
 )
 
 // printable escapes whatever a terminal might act on. Names, records and servers' messages are all
@@ -149,7 +150,7 @@ func inLocalZone(t time.Time) time.Time {
 var localZone = sync.OnceValues(zoneOfTZ)
 
 // describePause reads as in "paused on web1 until 2026-12-26 10:00:00 UTC by root@admin: new disk".
-func describePause(p guard.Pause) string {
+func describePause(p notes.Pause) string {
 	text := "paused"
 	if p.All {
 		text += " with --all"
@@ -165,7 +166,7 @@ func describePause(p guard.Pause) string {
 }
 
 // describeEnd reads as in "exit 124 (max-time)".
-func describeEnd(r guard.PastRun) string {
+func describeEnd(r notes.PastRun) string {
 	switch {
 	case r.Running:
 		return "still running"

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard"
+	"runlock/guard/event"
 )
 
 // This file words a wait for a lock.
@@ -41,8 +41,8 @@ func withAhead(ahead int) string {
 	return fmt.Sprintf(", with %d waiting ahead", ahead)
 }
 
-func stillWaiting(name string, e guard.Event) string {
-	if e.Step == guard.LongOutage {
+func stillWaiting(name string, e event.Event) string {
+	if e.Step == event.LongOutage {
 		return fmt.Sprintf("still waiting for lock %q, whose server has been away for a minute: %v", name, e.Err)
 	}
 	return fmt.Sprintf("still waiting for %s to stop its job and release lock %q; "+

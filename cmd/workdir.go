@@ -6,29 +6,29 @@ import (
 	"slices"
 	"strings"
 
-	"runlock/guard"
+	"runlock/guard/notes"
 )
 
 // workDir returns the working directory of a run with a derived name, if its command may mean another
 // job in another directory.
-func (f *wrapFlags) workDir(argv []string) guard.WorkDir {
+func (f *wrapFlags) workDir(argv []string) notes.WorkDir {
 	commands := [][]string{argv}
 	if f.line.given {
 		commands = commandsOf(f.line.value)
 	}
 	if f.name.given || !slices.ContainsFunc(commands, dependsOnDir) {
-		return guard.WorkDir{}
+		return notes.WorkDir{}
 	}
 	path, err := os.Getwd() // which prefers PWD
 	if err != nil {
-		return guard.WorkDir{}
+		return notes.WorkDir{}
 	}
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		resolved = path
 	}
 	// JSON would change other bytes, and the stored path would then differ from this one.
-	return guard.WorkDir{Path: strings.ToValidUTF8(path, "?"), Real: strings.ToValidUTF8(resolved, "?")}
+	return notes.WorkDir{Path: strings.ToValidUTF8(path, "?"), Real: strings.ToValidUTF8(resolved, "?")}
 }
 
 // dependsOnDir is false if the program has a full path, and no argument names a file in the working directory.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"runlock/guard"
+	"runlock/guard/event"
 )
 
 // wrap is the form of runlock that runs a job.
@@ -49,10 +50,10 @@ func wrap(args []string, stderr *console) ending {
 		report.warnOfLikelyMistakes(&f, args)
 		req.DescribeHolders = report.notices || log.target != ""
 		req.NameHolders = req.DescribeHolders
-		req.Observe = func(e guard.Event) {
+		req.Observe = func(e event.Event) {
 			report.step(e)
 			log.step(e)
-			if e.Step == guard.Started {
+			if e.Step == event.Started {
 				reduceRuntimeCost()
 			}
 		}

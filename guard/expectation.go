@@ -11,18 +11,18 @@ import (
 	"runlock/internal/zone"
 )
 
-func expectationOf(every, alertAfter time.Duration, at *Schedule) notes.Expectation {
+func expectationOf(every, alertAfter time.Duration, at *notes.Schedule) notes.Expectation {
 	e := notes.Expectation{Every: limitOf(every), AlertAfter: limitOf(alertAfter), Schedule: at}
 	switch {
 	case e.HasSchedule():
 		e.Every = limitOf(Never)
 	case e.Every.Value > 0:
-		e.Schedule = &Schedule{}
+		e.Schedule = &notes.Schedule{}
 	}
 	return e
 }
 
-func checkSchedule(every time.Duration, at *Schedule) error {
+func checkSchedule(every time.Duration, at *notes.Schedule) error {
 	if at == nil || at.At == "" {
 		return nil
 	}
@@ -44,7 +44,7 @@ func checkSchedule(every time.Duration, at *Schedule) error {
 }
 
 func limitOf(d time.Duration) notes.Limit {
-	if d == Never || d == Forever { // callers of release 0.2.0 say Forever
+	if d == Never {
 		return notes.Limit{Given: true}
 	}
 	return notes.Limit{Given: d > 0, Value: d}

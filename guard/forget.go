@@ -8,6 +8,7 @@ import (
 
 	"runlock/backends"
 	"runlock/guard/ability"
+	"runlock/guard/event"
 	"runlock/guard/lock"
 	"runlock/guard/system"
 )
@@ -51,7 +52,7 @@ func forget(ctx context.Context, m system.Machine, backend backends.Backend, nam
 }
 
 func erase(ctx context.Context, m system.Machine, backend *ability.Set, claim backends.Claim) error {
-	held, err := lock.SourceFor(m, backend, func(Event) {}).Take(ctx, lock.Attempt{Claim: claim})
+	held, err := lock.SourceFor(m, backend, func(event.Event) {}).Take(ctx, lock.Attempt{Claim: claim})
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"runlock/backends"
+	"runlock/guard/notes"
 )
 
 // A Result is the way in which a run ended.
@@ -44,11 +45,11 @@ type Outcome struct {
 	// Ahead is how many waiters were in front of a run that has WaitedOut.
 	Ahead int
 	// Pause is the one in the way of a run that is Paused or has WaitedOut, if its Until is not zero.
-	Pause Pause
+	Pause notes.Pause
 	// LeaseEnds is set for a run that was skipped behind a holder that has stopped renewing its lease.
 	LeaseEnds time.Time
 	// UsedBy is the last run of the window that a run found used, if that was looked up and is known.
-	UsedBy *PastRun
+	UsedBy *notes.PastRun
 	// RequestStands is true if the job did not start, but the holder was asked to stop and may still do so.
 	RequestStands bool
 	// WindowInDoubt is true if the job did not start, but its window may count as used.

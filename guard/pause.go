@@ -7,6 +7,7 @@ import (
 
 	"runlock/backends"
 	"runlock/guard/ability"
+	"runlock/guard/notes"
 	"runlock/guard/state"
 	"runlock/guard/system"
 )
@@ -29,7 +30,7 @@ type PauseRequest struct {
 }
 
 // SetPause begins or ends a pause. It returns all pauses that hold for the name afterwards.
-func SetPause(ctx context.Context, backend backends.Backend, req PauseRequest) ([]Pause, error) {
+func SetPause(ctx context.Context, backend backends.Backend, req PauseRequest) ([]notes.Pause, error) {
 	m, abilities := system.On(req.simulated), ability.Of(backend)
 	if _, err := abilities.NoteStore(); err != nil {
 		return nil, fmt.Errorf("a pause needs the run record: %w", err)

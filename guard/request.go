@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"runlock/backends"
+	"runlock/guard/event"
 	"runlock/guard/notes"
 	"runlock/guard/state"
 	"runlock/guard/system"
@@ -34,7 +35,7 @@ type Request struct {
 	// Label describes the run to people.
 	Label string
 	// Dir is set if the name is derived from a command line that may be another job in another directory.
-	Dir WorkDir
+	Dir notes.WorkDir
 	// OverwritesStdout is true if the caller's redirection has emptied a file that only the job would write.
 	OverwritesStdout bool
 
@@ -50,7 +51,7 @@ type Request struct {
 	// AlertAfter and ExpectEvery are stored with the lock. [Never] removes the stored value.
 	AlertAfter, ExpectEvery time.Duration
 	// ExpectAt is stored likewise, and its zero value removes the stored one. It and ExpectEvery replace each other.
-	ExpectAt    *Schedule
+	ExpectAt    *notes.Schedule
 	MinHold     time.Duration
 	IgnorePause bool
 
@@ -73,7 +74,7 @@ type Request struct {
 	// DescribeHolders adds their labels, and has a waiter tell of each new holder.
 	DescribeHolders bool
 	// Observe is told each step. It is called from several goroutines and must not block.
-	Observe func(Event)
+	Observe func(event.Event)
 	// ExitStatus gives the status to record for an outcome.
 	ExitStatus func(Outcome) int
 

@@ -140,13 +140,13 @@ func (r *run) keep(grant acquire.Grant) {
 	r.Observe = event.Observer(r.Observe).ForSlot(r.slot)
 	r.keeper = lock.Keep(r.m, lock.KeepOptions{Lock: grant.Lock, Since: grant.Since, ContinueOnLoss: r.ContinueOnLoss, Observe: r.Observe})
 	r.owner = r.store.Own(r.keeper, grant.Claim, r.Argv[0], grant.Snapshot)
-	r.Observe(Event{Step: Locked})
+	r.Observe(event.Event{Step: event.Locked})
 }
 
 func (r *run) release() {
 	r.owner.Close()
 	err := r.keeper.Release()
-	r.Observe(Event{Step: Released, Err: err})
+	r.Observe(event.Event{Step: event.Released, Err: err})
 }
 
 // recordStart returns nil if the job may start. Only a run that depends on its record fails without it.
@@ -169,7 +169,7 @@ func (r *run) recordStart(ctx context.Context) error {
 	case err != nil && r.needsRecord():
 		return r.errNeedsRecord(err)
 	case err != nil:
-		r.Observe(Event{Step: Unrecorded, Err: err})
+		r.Observe(event.Event{Step: event.Unrecorded, Err: err})
 	}
 	return nil
 }

@@ -3,27 +3,16 @@ package guard
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"runlock/backends"
 	"runlock/guard/ability"
 	"runlock/guard/health"
 	"runlock/guard/inspect"
+	"runlock/guard/notes"
 	"runlock/guard/system"
 )
-
-// Status returns the known slots of a name, in order. It never takes a lock.
-func Status(ctx context.Context, backend backends.Inspector, name string) ([]backends.LockStatus, error) {
-	if err := checkName(name); err != nil {
-		return nil, err
-	}
-	return inspect.Confirmed(ctx, system.On(nil), ability.OfInspector(backend), name)
-}
-
-// StatusAll is [Status] for every known name.
-func StatusAll(ctx context.Context, backend backends.Inspector) ([]backends.LockStatus, error) {
-	return inspect.Confirmed(ctx, system.On(nil), ability.OfInspector(backend), "")
-}
 
 // A SurveyRequest says what to report on.
 type SurveyRequest struct {
@@ -31,7 +20,7 @@ type SurveyRequest struct {
 	WithHistory bool
 	// These stand in for the stored values, as they do in a [Request].
 	ExpectEvery, AlertAfter time.Duration
-	ExpectAt                *Schedule
+	ExpectAt                *notes.Schedule
 }
 
 // Check returns the error for which [Survey] would refuse the request, whatever the backend.
@@ -45,11 +34,11 @@ func (req SurveyRequest) Check() error {
 }
 
 // Survey returns a report on each name, in order. It never takes a lock, and changes nothing.
-func Survey(ctx context.Context, backend backends.Backend, req SurveyRequest) ([]Report, error) {
+func Survey(ctx context.Context, backend backends.Backend, req SurveyRequest) ([]health.Report, error) {
 	return survey(ctx, system.On(nil), backend, req)
 }
 
-func survey(ctx context.Context, m system.Machine, backend backends.Backend, req SurveyRequest) ([]Report, error) {
+func survey(ctx context.Context, m system.Machine, backend backends.Backend, req SurveyRequest) ([]health.Report, error) {
 	if err := req.Check(); err != nil {
 		return nil, err
 	}
@@ -60,24 +49,32 @@ func survey(ctx context.Context, m system.Machine, backend backends.Backend, req
 	})
 }
 
-// VerdictOn returns the worst verdict of the reports, or [VerdictUnknown] if there are none.
-func VerdictOn(reports []Report) Verdict { return health.VerdictOn(reports) }
-
 // surveyKnown is for commands that must not act on a mistyped name.
-func surveyKnown(ctx context.Context, m system.Machine, backend backends.Backend, name string) (Report, error) {
+func surveyKnown(ctx context.Context, m system.Machine, backend backends.Backend, name string) (health.Report, error) {
 	if err := checkName(name); err != nil {
-		return Report{}, err
+		return health.Report{}, err
 	}
 	reports, err := survey(ctx, m, backend, SurveyRequest{Name: name})
 	if err != nil {
-		return Report{}, err
+		return health.Report{}, err
 	}
 	if !reports[0].Known {
-		return Report{}, errNeverSeen(backend, name)
+		return health.Report{}, errNeverSeen(backend, name)
 	}
 	return reports[0], nil
 }
 
 func errNeverSeen(backend backends.Backend, name string) error {
 	return fmt.Errorf("no lock %q was ever seen in %s; check the name, the backend flags and the user", name, backend.Where())
+}
+
+// Names returns those of all known locks, in order. It costs less than a [Survey].
+func Names(ctx context.Context, backend backends.Backend) ([]string, error) {
+	seen, err := inspect.Look(ctx, system.On(nil), ability.Of(backend), "")
+	names := make([]string, len(seen))
+	for i, s := range seen {
+		names[i] = s.Name
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
 }

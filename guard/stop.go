@@ -8,6 +8,7 @@ import (
 	"runlock/backends"
 	"runlock/guard/ability"
 	"runlock/guard/acquire"
+	"runlock/guard/event"
 	"runlock/guard/inspect"
 	"runlock/guard/system"
 )
@@ -18,19 +19,14 @@ type StopRequest struct {
 	// Wait is how long the holders get to let go. With zero they are only asked.
 	Wait time.Duration
 	// Observe is told if they take long. It must not block.
-	Observe func(Event)
+	Observe func(event.Event)
 
 	simulated system.System
 }
 
-// Stop has every holder of a name end its job, and returns when those runs have let go.
-func Stop(ctx context.Context, backend backends.Backend, name string) error {
-	_, err := StopWithin(ctx, backend, StopRequest{Name: name, Wait: Forever, Observe: func(Event) {}})
-	return err
-}
-
-// StopWithin is [Stop] with a limit. It returns the holders that were asked and are still there when the wait runs out.
-func StopWithin(ctx context.Context, backend backends.Backend, req StopRequest) (remaining []backends.LockStatus, err error) {
+// Stop has every holder of a name end its job, and waits until those runs have let go. It returns the
+// holders that were asked and are still there when the wait runs out.
+func Stop(ctx context.Context, backend backends.Backend, req StopRequest) (remaining []backends.LockStatus, err error) {
 	if terms := backend.Terms(); terms.NoStore != nil && !terms.StopsUnrecorded {
 		return nil, fmt.Errorf("stop needs the run record: %w", terms.NoStore)
 	}

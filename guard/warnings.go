@@ -1,5 +1,7 @@
 package guard
 
+import "runlock/guard/event"
+
 // passOnWarnings keeps a skip quiet: only a run that starts its job gets more than the minor warnings.
 func (r *run) passOnWarnings(jobStarts bool) {
 	if r.backend.Warner == nil || r.warned {
@@ -8,7 +10,7 @@ func (r *run) passOnWarnings(jobStarts bool) {
 	r.warned = true
 	for _, warning := range r.backend.Warner.Warnings() {
 		if jobStarts || warning.Minor {
-			r.Observe(Event{Step: Warned, Warning: warning})
+			r.Observe(event.Event{Step: event.Warned, Warning: warning})
 		}
 	}
 }

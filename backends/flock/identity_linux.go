@@ -15,5 +15,3 @@ func (b *backend) LockIDs(key backends.Key) []string {
 	_, file := filepath.Split(path)
 	return fileid.Of(dirOf(path), file)
 }
-
-func (b *backend) LegacyPlace() string { return fileid.LegacyPlace(b.dir) }

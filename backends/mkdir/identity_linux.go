@@ -13,5 +13,3 @@ var _ backends.Identifier = (*backend)(nil)
 func (b *backend) LockIDs(key backends.Key) []string {
 	return fileid.Of(b.dir, nameDir(key.Name)+"/"+strconv.Itoa(key.Slot))
 }
-
-func (b *backend) LegacyPlace() string { return fileid.LegacyPlace(b.dir) }

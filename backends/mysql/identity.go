@@ -12,14 +12,6 @@ func (b *backend) LockIDs(key backends.Key) []string {
 	return []string{fmt.Sprint("mysql\x00", b.address(), "\x00", key.Name, "\x00", key.Slot)}
 }
 
-func (b *backend) LegacyPlace() string {
-	server := "the MySQL server at " + b.address()
-	if b.stateDB == "" {
-		return server
-	}
-	return fmt.Sprintf("database %q on %s", b.stateDB, server)
-}
-
 func (b *backend) address() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()

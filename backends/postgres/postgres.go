@@ -75,9 +75,6 @@ func (b *backend) LockIDs(key backends.Key) []string {
 	return []string{fmt.Sprintf(format, b.source.Servers, b.source.Database, b.source.Schema, key.Name, key.Slot)}
 }
 
-// LegacyPlace matches nothing, since release 0.2.0 had no such backend.
-func (b *backend) LegacyPlace() string { return "postgres" }
-
 func (b *backend) Warnings() []backends.Warning {
 	if len(b.source.Ignored) == 0 {
 		return nil

@@ -43,26 +43,6 @@ func Of(backend backends.Backend) *Set {
 	return s
 }
 
-// OfInspector is [Of] for a caller that only inspects, and may have less than a whole backend.
-func OfInspector(inspector backends.Inspector) *Set {
-	if backend, ok := inspector.(backends.Backend); ok {
-		return Of(backend)
-	}
-	return Of(onlyInspector{Inspector: inspector})
-}
-
-// An onlyInspector answers the calls that inspecting makes, and no others.
-type onlyInspector struct {
-	backends.Inspector
-	backends.Locker
-	backends.Store
-	backends.Mailbox
-}
-
-func (onlyInspector) Terms() backends.Terms { return backends.Terms{} }
-func (onlyInspector) Where() string         { return "" }
-func (onlyInspector) Close() error          { return nil }
-
 // NoteStore tells why, if the backend keeps no notes.
 func (s *Set) NoteStore() (backends.NoteStore, error) {
 	if err := s.Terms().NoStore; err != nil {

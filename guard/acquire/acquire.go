@@ -53,7 +53,7 @@ type Grant struct {
 	// Since is the time from which its lease counts.
 	Since time.Time
 	// Mark is what the job is to be marked with, so that its survivors can be found.
-	Mark     job.Lock
+	Mark     job.LockIDs
 	Snapshot state.Snapshot
 
 	state *backends.State // if it was read while the lock was taken, and that was quick

@@ -36,7 +36,7 @@ type host struct {
 
 func (host) Find(string) error { return nil }
 
-func (h host) FindSurvivor(job.Lock) (job.Survivor, bool) {
+func (h host) FindSurvivor(job.LockIDs) (job.Survivor, bool) {
 	return job.Survivor{}, h.hasSurvivor != nil && h.hasSurvivor()
 }
 

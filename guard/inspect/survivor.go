@@ -3,13 +3,11 @@ package inspect
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 
 	"runlock/backends"
 	"runlock/guard/ability"
 	"runlock/guard/job"
 	"runlock/guard/system"
-	"runlock/internal/lockpath"
 )
 
 // This file finds what is left of a job whose runlock was killed. On its host such a process keeps
@@ -17,7 +15,7 @@ import (
 
 // CheckSurvivor returns [backends.ErrBusy] if the lock has a survivor. If not, it returns what a new job is
 // to be marked with.
-func CheckSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, key backends.Key) (job.Lock, error) {
+func CheckSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, key backends.Key) (job.LockIDs, error) {
 	mark, err := identify(ctx, m, backend, key)
 	if err != nil {
 		return mark, err
@@ -57,21 +55,11 @@ func ShowSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, s
 }
 
 // identify returns what the survivors of a lock are found by. It fails only if the backend hangs.
-func identify(ctx context.Context, m system.Machine, backend *ability.Set, key backends.Key) (job.Lock, error) {
-	identifier := backend.Identifier
-	if identifier == nil {
-		id := legacyID(backend.Where(), key)
-		return job.Lock{IDs: []string{id}, LegacyID: id}, nil
+func identify(ctx context.Context, m system.Machine, backend *ability.Set, key backends.Key) (job.LockIDs, error) {
+	if backend.Identifier == nil {
+		return job.LockIDs{fmt.Sprint(backend.Where(), key)}, nil
 	}
-	return system.Bounded(ctx, m, system.AnswerTime, func(context.Context) (job.Lock, error) {
-		return job.Lock{IDs: identifier.LockIDs(key), LegacyID: legacyID(identifier.LegacyPlace(), key)}, nil
+	return system.Bounded(ctx, m, system.AnswerTime, func(context.Context) (job.LockIDs, error) {
+		return backend.Identifier.LockIDs(key), nil
 	})
-}
-
-// legacyID is how release 0.2.0 told a lock from others.
-func legacyID(place string, key backends.Key) string {
-	if lockpath.Is(key.Name) && !filepath.IsAbs(key.Name) {
-		key.Name, _ = filepath.Abs(key.Name)
-	}
-	return fmt.Sprint(place, "\x00", key.Name, "\x00", key.Slot)
 }

@@ -2,6 +2,7 @@ package inspect_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"runlock/backends"
@@ -12,11 +13,12 @@ import (
 	"runlock/internal/test/guardtest"
 )
 
-// A host has the process 42, with the mark that release 0.2.0 gave to the first slot.
+// A host has the process 42, which is marked with one of the IDs of the first slot.
 type host struct{ system.System }
 
-func (host) FindSurvivor(mark job.Lock) (job.Survivor, bool) {
-	return job.Survivor{PID: 42}, mark.LegacyID == "a test's memory\x00job\x001"
+func (host) FindSurvivor(ids job.LockIDs) (job.Survivor, bool) {
+	firstSlot := guardtest.New().LockIDs(guardtest.Key)
+	return job.Survivor{PID: 42}, slices.Contains(ids, firstSlot[len(firstSlot)-1])
 }
 
 func TestSurvivorKeepsOnlyItsOwnSlotBusy(t *testing.T) {

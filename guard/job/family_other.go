@@ -29,11 +29,11 @@ func reapLeader(int)         {}
 
 type mark struct{}
 
-func newMark(Lock) mark { return mark{} }
-func (mark) clear()     {}
+func newMark(LockIDs) mark { return mark{} }
+func (mark) clear()        {}
 
 // FindSurvivor finds none.
-func FindSurvivor(Lock) (Survivor, bool) { return Survivor{}, false }
+func FindSurvivor(LockIDs) (Survivor, bool) { return Survivor{}, false }
 
 func inheritsIgnored(syscall.Signal) bool { return false }
 

@@ -214,7 +214,7 @@ func (j *Job) Disown() {
 }
 
 // FindSurvivor finds none, since no process of a job outlives a killed runlock.
-func FindSurvivor(Lock) (Survivor, bool) { return Survivor{}, false }
+func FindSurvivor(LockIDs) (Survivor, bool) { return Survivor{}, false }
 
 func sameVariable(a, b string) bool { return strings.EqualFold(a, b) }
 

@@ -14,13 +14,9 @@ import (
 	"runlock/internal/proc"
 )
 
-const (
-	// markFile is there for every user, needs no set-up, and gives the job access to nothing.
-	// No program sends its output there, so none asks for a write lock that a mark would block.
-	markFile = "/dev/random"
-	// legacyMarkFile has the marks of release 0.2.0. They are only probed.
-	legacyMarkFile = "/dev/null"
-)
+// markFile is there for every user, needs no set-up, and gives the job access to nothing.
+// No program sends its output there, so none asks for a write lock that a mark would block.
+const markFile = "/dev/random"
 
 // A mark lets the next run on this host find processes of a job that outlived their runlock. The
 // kill switch misses those that have changed their process group, as under timeout(1) or setsid(1).
@@ -37,11 +33,11 @@ func markOffset(id string) int64 {
 }
 
 // newMark returns a mark that does nothing if the system has no markFile, as in a bare chroot.
-func newMark(lock Lock) mark {
-	own := openForMarks(markFile)
-	shared := openForMarks(markFile)
+func newMark(ids LockIDs) mark {
+	own := openForMarks()
+	shared := openForMarks()
 	defer closeDescriptor(shared)
-	for _, id := range lock.IDs {
+	for _, id := range ids {
 		offset := markOffset(id)
 		lockByte(own, offset+1) // first, or the mark would show a survivor for a moment
 		lockByte(shared, offset)
@@ -50,8 +46,8 @@ func newMark(lock Lock) mark {
 }
 
 // openForMarks returns -1 if it fails. That descriptor takes no lock and finds none.
-func openForMarks(file string) int {
-	fd, _ := unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+func openForMarks() int {
+	fd, _ := unix.Open(markFile, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	return fd
 }
 
@@ -75,16 +71,15 @@ func (m mark) clear() {
 }
 
 // FindSurvivor returns the oldest process that is left of a job whose runlock was killed.
-func FindSurvivor(lock Lock) (Survivor, bool) {
-	offsets := abandonedMarks(markFile, lock.IDs...)
-	offsets = append(offsets, abandonedMarks(legacyMarkFile, lock.LegacyID)...)
+func FindSurvivor(ids LockIDs) (Survivor, bool) {
+	offsets := abandonedMarks(ids)
 	if len(offsets) == 0 {
 		return Survivor{}, false
 	}
 	all := proc.All()
 	slices.SortStableFunc(all, func(a, b proc.Process) int { return cmp.Compare(a.Start, b.Start) })
 	for _, p := range all {
-		// Anyone can lock those files, so only processes of the caller's own user count.
+		// Anyone can lock that file, so only processes of the caller's own user count.
 		if p.UID() == os.Geteuid() && locksAnyByte(p, offsets) {
 			return Survivor{p.PID, p.Program, p.Age()}, true
 		}
@@ -93,8 +88,8 @@ func FindSurvivor(lock Lock) (Survivor, bool) {
 }
 
 // abandonedMarks returns the offsets of the marks whose runlock is dead.
-func abandonedMarks(file string, ids ...string) (offsets []int64) {
-	fd := openForMarks(file)
+func abandonedMarks(ids LockIDs) (offsets []int64) {
+	fd := openForMarks()
 	defer closeDescriptor(fd)
 	for _, id := range ids {
 		if offset := markOffset(id); isByteLocked(fd, offset) && !isByteLocked(fd, offset+1) {

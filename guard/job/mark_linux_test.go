@@ -9,7 +9,7 @@ import (
 // In these tests the test's own process stands for both runlock and its job.
 
 func TestAMarkShowsASurvivorOnlyOnceItsRunlockIsGone(t *testing.T) {
-	lock := Lock{IDs: []string{rand.Text(), rand.Text()}}
+	lock := LockIDs{rand.Text(), rand.Text()}
 	m := newMark(lock)
 	defer closeDescriptor(m.inherited)
 	if survivor, found := FindSurvivor(lock); found {
@@ -17,18 +17,18 @@ func TestAMarkShowsASurvivorOnlyOnceItsRunlockIsGone(t *testing.T) {
 	}
 
 	closeDescriptor(m.own)
-	for _, id := range lock.IDs {
-		if survivor, _ := FindSurvivor(Lock{IDs: []string{id}}); survivor.PID != os.Getpid() {
+	for _, id := range lock {
+		if survivor, _ := FindSurvivor(LockIDs{id}); survivor.PID != os.Getpid() {
 			t.Errorf("the survivor is %+v, want pid %d", survivor, os.Getpid())
 		}
 	}
-	if survivor, found := FindSurvivor(Lock{IDs: []string{rand.Text()}}); found {
+	if survivor, found := FindSurvivor(LockIDs{rand.Text()}); found {
 		t.Errorf("another lock has the survivor %+v", survivor)
 	}
 }
 
 func TestADaemonWithAClearedMarkIsNoSurvivor(t *testing.T) {
-	lock := Lock{IDs: []string{rand.Text()}}
+	lock := LockIDs{rand.Text()}
 	m := newMark(lock)
 	daemonsCopy := inheritable(m.inherited)
 	defer closeDescriptor(daemonsCopy)

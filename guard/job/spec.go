@@ -17,7 +17,7 @@ type Spec struct {
 	// Env has the variables, as NAME=VALUE, that are added to runlock's own or replace them.
 	Env []string
 	// Lock is what [FindSurvivor] finds the job's processes by, if runlock is killed.
-	Lock Lock
+	Lock LockIDs
 	// Inherit are descriptors of which the job gets copies.
 	Inherit []int
 	// Grace is how long processes get that cannot be asked to end, on a system that has such.
@@ -41,13 +41,8 @@ type Exit struct {
 	Signal syscall.Signal
 }
 
-// A Lock tells one lock from all others on this host.
-type Lock struct {
-	// IDs all stand for the lock. A survivor is found by any of them.
-	IDs []string
-	// LegacyID finds the survivors of release 0.2.0.
-	LegacyID string
-}
+// LockIDs tell one lock from all others on this host. A survivor is found by any of them.
+type LockIDs []string
 
 // A Survivor is a process of a job whose runlock was killed.
 type Survivor struct {

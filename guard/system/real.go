@@ -32,7 +32,7 @@ func (realMachine) Find(program string) error       { return job.Find(program) }
 func (realMachine) Tenant() string                 { return proc.Identity() }
 func (realMachine) TenantEnded(tenant string) bool { return proc.Ended(tenant) }
 
-func (realMachine) FindSurvivor(lock job.Lock) (job.Survivor, bool) { return job.FindSurvivor(lock) }
+func (realMachine) FindSurvivor(lock job.LockIDs) (job.Survivor, bool) { return job.FindSurvivor(lock) }
 
 func (realMachine) Start(spec job.Spec) (Job, error) { return job.Start(spec) }
 

@@ -46,7 +46,7 @@ type System interface {
 	// Find is [job.Find].
 	Find(program string) error
 	// FindSurvivor is [job.FindSurvivor].
-	FindSurvivor(lock job.Lock) (job.Survivor, bool)
+	FindSurvivor(lock job.LockIDs) (job.Survivor, bool)
 	// Start is [job.Start].
 	Start(spec job.Spec) (Job, error)
 	// SetKillTimer is [job.SetKillTimer].

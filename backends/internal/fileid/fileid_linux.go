@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"syscall"
 
@@ -49,9 +48,6 @@ func birth(path string) string {
 	}
 	return fmt.Sprintf(":%d.%09d", stat.Btime.Sec, stat.Btime.Nsec)
 }
-
-// LegacyPlace returns the text by which release 0.2.0 knew a directory.
-func LegacyPlace(dir string) string { return strconv.Quote(absolute(dir)) }
 
 func absolute(dir string) string {
 	if path, err := filepath.Abs(dir); err == nil {

@@ -36,24 +36,20 @@ func TestIdentitiesAreAStoredFormat(t *testing.T) {
 	}
 	for _, c := range []struct {
 		backend backends.Backend
-		place   string
 		ids     []string
 	}{
-		{flock.New(dir + "/"), `"` + dir + `"`, inDir("job.lock@2.lock")},
-		{mkdir.New(dir+"/.", time.Minute), `"` + dir + `"`, inDir("job.lockdir/2")},
+		{flock.New(dir + "/"), inDir("job.lock@2.lock")},
+		{mkdir.New(dir+"/.", time.Minute), inDir("job.lockdir/2")},
 		{
 			mysql.New(mysql.Options{Source: "mysql://u@127.0.0.1"}),
-			"the MySQL server at 127.0.0.1:3306", []string{"mysql\x00127.0.0.1:3306\x00job\x002"},
+			[]string{"mysql\x00127.0.0.1:3306\x00job\x002"},
 		},
 		{
 			mysql.New(mysql.Options{Source: "u@unix(" + dir + "/sock)/", StateDB: "state"}),
-			`database "state" on the MySQL server at ` + dir + "/sock", []string{"mysql\x00" + dir + "/sock\x00job\x002"},
+			[]string{"mysql\x00" + dir + "/sock\x00job\x002"},
 		},
 	} {
 		identifier := c.backend.(backends.Identifier)
-		if got := identifier.LegacyPlace(); got != c.place {
-			t.Errorf("the place is %q, want %q", got, c.place)
-		}
 		if got := identifier.LockIDs(backends.Key{Name: "job", Slot: 2}); !slices.Equal(got, c.ids) {
 			t.Errorf("the IDs are %q, want %q", got, c.ids)
 		}

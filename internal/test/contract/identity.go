@@ -10,7 +10,6 @@ import (
 func identifying(t trial) {
 	first := t.a.Backend.(backends.Identifier)
 	next := newParty(t.T, t.store.Open(0), t.key).Backend.(backends.Identifier)
-	place := next.LegacyPlace()
 	before := next.LockIDs(t.key)
 	_, release := t.take(t.a)
 	held := first.LockIDs(t.key)
@@ -26,8 +25,5 @@ func identifying(t trial) {
 		if ids := next.LockIDs(other); len(ids) == 0 || slices.ContainsFunc(ids, isHeld) {
 			t.Errorf("%v is %q, and %v is %q", other, ids, t.key, held)
 		}
-	}
-	if got := first.LegacyPlace(); got != place || got == "" {
-		t.Errorf("the place is %q to the holder, and %q to the next run", got, place)
 	}
 }

@@ -5,6 +5,7 @@ package guardtest
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -201,4 +202,9 @@ func (b *Backend) Nominee(ctx context.Context, key backends.Key) (run backends.R
 		return nil
 	})
 	return run, err
+}
+
+// LockIDs gives two, as a backend of files does.
+func (*Backend) LockIDs(key backends.Key) []string {
+	return []string{fmt.Sprint("path ", key), fmt.Sprint("inode ", key)}
 }

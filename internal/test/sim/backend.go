@@ -7,19 +7,19 @@ import (
 	"slices"
 	"time"
 
-	"runlock/guard"
+	"runlock/backends"
 )
 
-// A client is one process's [guard.Backend].
+// A client is one process's [backends.Backend].
 type client struct {
 	*process
-	loaded guard.RunID // whose record it last read
+	loaded backends.RunID // whose record it last read
 }
 
-// A queueingClient is also a [guard.Queue].
+// A queueingClient is also a [backends.BlockingLocker].
 type queueingClient struct{ *client }
 
-func (p *process) backend() guard.Backend {
+func (p *process) backend() backends.Backend {
 	c := &client{process: p}
 	switch {
 	case p.Forget:
@@ -37,19 +37,19 @@ func (p *process) backend() guard.Backend {
 func (c *client) Where() string { return "memory" }
 func (c *client) Close() error  { return nil }
 
-func (c *client) Terms() guard.Terms {
-	terms := guard.Terms{Lease: c.h.Lease, StopsUnrecorded: c.h.Kind != Session}
+func (c *client) Terms() backends.Terms {
+	terms := backends.Terms{Lease: c.h.Lease, StopsUnrecorded: c.h.Kind != Session}
 	if c.h.NoStore {
-		terms.NoStore = guard.ErrNoStore
+		terms.NoStore = backends.ErrNoStore
 	}
 	return terms
 }
 
-func (c *client) TryLock(ctx context.Context, claim guard.Claim) (guard.Lock, error) {
+func (c *client) TryLock(ctx context.Context, claim backends.Claim) (backends.Lock, error) {
 	return c.lock(ctx, claim, false)
 }
 
-func (c *client) lock(ctx context.Context, claim guard.Claim, queued bool) (guard.Lock, error) {
+func (c *client) lock(ctx context.Context, claim backends.Claim, queued bool) (backends.Lock, error) {
 	var g *grant
 	c.h.locked(func() { c.refused[claim.Slot] = false })
 	err := c.send(ctx, request{queued: queued, abandoned: func() { g.orphaned() }, apply: func() error {
@@ -59,9 +59,9 @@ func (c *client) lock(ctx context.Context, claim guard.Claim, queued bool) (guar
 		}
 		holder := c.h.store.lockAt(c.process, claim.Key).holder
 		if holder.p == c.process || (c.keepsLeases() && !holder.insists) {
-			return guard.ErrPassing
+			return backends.ErrPassing
 		}
-		return guard.ErrBusy
+		return backends.ErrBusy
 	}})
 	if err != nil {
 		return nil, err
@@ -74,13 +74,13 @@ func (c *client) lock(ctx context.Context, claim guard.Claim, queued bool) (guar
 }
 
 func (c queueingClient) WaitLock(
-	ctx context.Context, claim guard.Claim, patience time.Duration,
-) (guard.Lock, error) {
+	ctx context.Context, claim backends.Claim, patience time.Duration,
+) (backends.Lock, error) {
 	c.awaitThaw()
 	defer c.awaitThaw()
 	for end := time.Now().Add(patience); ; {
 		taken, err := c.lock(ctx, claim, true)
-		if !errors.Is(err, guard.ErrBusy) || time.Until(end) <= 0 {
+		if !errors.Is(err, backends.ErrBusy) || time.Until(end) <= 0 {
 			return taken, err
 		}
 		var dropped chan struct{}
@@ -127,7 +127,7 @@ func (l lock) Release(ctx context.Context) error {
 	}})
 }
 
-// A watchedLock is also a [guard.Watcher].
+// A watchedLock is also a [backends.Watcher].
 type watchedLock struct{ lock }
 
 func (l watchedLock) Watch(ctx context.Context) {
@@ -137,19 +137,19 @@ func (l watchedLock) Watch(ctx context.Context) {
 	}
 }
 
-func (c *client) Inspect(ctx context.Context, name string) ([]guard.Sighting, error) {
+func (c *client) Inspect(ctx context.Context, name string) ([]backends.LockStatus, error) {
 	seen, err := c.InspectAll(ctx)
-	return slices.DeleteFunc(seen, func(s guard.Sighting) bool { return s.Name != name }), err
+	return slices.DeleteFunc(seen, func(s backends.LockStatus) bool { return s.Name != name }), err
 }
 
-func (c *client) InspectAll(ctx context.Context) ([]guard.Sighting, error) {
-	return fetch(ctx, c, func() (seen []guard.Sighting, _ error) {
+func (c *client) InspectAll(ctx context.Context) ([]backends.LockStatus, error) {
+	return fetch(ctx, c, func() (seen []backends.LockStatus, _ error) {
 		for key, slot := range c.h.store.slots {
 			if slot.used || c.h.store.lockAt(c.process, key).liveHolder() != nil {
 				seen = append(seen, slot.sighting(key, c.process))
 			}
 		}
-		slices.SortFunc(seen, func(a, b guard.Sighting) int { return cmp.Compare(a.Slot, b.Slot) })
+		slices.SortFunc(seen, func(a, b backends.LockStatus) int { return cmp.Compare(a.Slot, b.Slot) })
 		return seen, nil
 	})
 }
@@ -163,15 +163,15 @@ func fetch[T any](ctx context.Context, c *client, read func() (T, error)) (T, er
 	return value, nil
 }
 
-func (c *client) Load(ctx context.Context, key guard.Key) (guard.Record, error) {
+func (c *client) Load(ctx context.Context, key backends.Key) (backends.Record, error) {
 	if c.h.NoStore {
-		return guard.Record{}, guard.ErrNoStore
+		return backends.Record{}, backends.ErrNoStore
 	}
-	record, err := fetch(ctx, c, func() (guard.Record, error) {
+	record, err := fetch(ctx, c, func() (backends.Record, error) {
 		if record := c.h.store.slot(key).record; record != nil {
 			return *record, nil
 		}
-		return guard.Record{}, guard.ErrNoRecord
+		return backends.Record{}, backends.ErrNoRecord
 	})
 	if err == nil {
 		c.act(func() { c.loaded = record.Run })
@@ -181,11 +181,11 @@ func (c *client) Load(ctx context.Context, key guard.Key) (guard.Record, error) 
 
 // Save overwrites only the record that Load saw, or the run's own.
 // That is the weakest way to keep the rule on delayed saves.
-func (c *client) Save(ctx context.Context, record guard.Record, _ bool) error {
+func (c *client) Save(ctx context.Context, record backends.Record, _ bool) error {
 	if c.h.NoStore {
-		return guard.ErrNoStore
+		return backends.ErrNoStore
 	}
-	var loaded guard.RunID
+	var loaded backends.RunID
 	c.act(func() { loaded, c.claimed = c.loaded, c.OncePer > 0 })
 	return c.send(ctx, request{writes: true, apply: func() error {
 		slot := c.h.store.slot(record.Key)
@@ -202,13 +202,13 @@ func (c *client) Save(ctx context.Context, record guard.Record, _ bool) error {
 	}})
 }
 
-func (c *client) PostStop(ctx context.Context, holder guard.Sighting, reason guard.StopReason) error {
+func (c *client) PostStop(ctx context.Context, holder backends.LockStatus, reason backends.StopReason) error {
 	return c.send(ctx, request{apply: func() error {
 		slot := c.h.store.slot(holder.Key)
 		victim := c.h.store.tenant(holder.Key)
 		switch {
 		case !holder.Recorded && c.h.Kind == Session:
-			return guard.ErrStranger
+			return backends.ErrStranger
 		case victim == nil || (victim.claim.Run != holder.Holder() && victim.p.number != holder.Stranger.PID):
 		default:
 			slot.stopRun, slot.stopFor = victim.claim.Run, reason
@@ -221,19 +221,19 @@ func (c *client) PostStop(ctx context.Context, holder guard.Sighting, reason gua
 	}})
 }
 
-func (c *client) StopPosted(ctx context.Context, claim guard.Claim) (guard.StopReason, error) {
-	return fetch(ctx, c, func() (guard.StopReason, error) {
+func (c *client) StopPosted(ctx context.Context, claim backends.Claim) (backends.StopReason, error) {
+	return fetch(ctx, c, func() (backends.StopReason, error) {
 		switch slot := c.h.store.slot(claim.Key); {
 		case slot.stopRun == claim.Run:
 			return slot.stopFor, nil
 		case !c.h.NoStore && (slot.record == nil || slot.record.Run != claim.Run):
-			return "", guard.ErrNoRecord
+			return "", backends.ErrNoRecord
 		}
 		return "", nil
 	})
 }
 
-func (c *client) Nominate(ctx context.Context, claim guard.Claim) error {
+func (c *client) Nominate(ctx context.Context, claim backends.Claim) error {
 	err := c.send(ctx, request{writes: true, apply: func() error {
 		c.h.store.slot(claim.Key).nominee = claim.Run
 		c.asked = c.h.now()
@@ -244,6 +244,6 @@ func (c *client) Nominate(ctx context.Context, claim guard.Claim) error {
 	return err
 }
 
-func (c *client) Nominee(ctx context.Context, key guard.Key) (guard.RunID, error) {
-	return fetch(ctx, c, func() (guard.RunID, error) { return c.h.store.slot(key).nominee, nil })
+func (c *client) Nominee(ctx context.Context, key backends.Key) (backends.RunID, error) {
+	return fetch(ctx, c, func() (backends.RunID, error) { return c.h.store.slot(key).nominee, nil })
 }

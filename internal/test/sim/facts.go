@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"runlock/guard"
+	"runlock/backends"
 	"runlock/guard/job"
 )
 
@@ -109,7 +109,7 @@ func (p *process) replaced() bool {
 	if p.killed {
 		return p.anyOther(func(q *process) bool { return q.Replace && slices.Contains(q.victims, p) })
 	}
-	return p.outcome.Stopped == guard.ByReplace
+	return p.outcome.Stopped == backends.ByReplace
 }
 
 // lastWrite returns when the last of its records, or of its changes to the history, reached the store.

@@ -6,23 +6,22 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard"
 )
 
 // A place is a lock on one node.
 type place struct {
-	guard.Key
+	backends.Key
 	node int
 }
 
 // A lease is a stored one. Its slot gives the times for which it protected each run.
 type lease struct {
-	guard.Lease
+	backends.Lease
 	slot
 }
 
 // lockAt returns the lock that a process gets if it asks for the key.
-func (s *store) lockAt(p *process, key guard.Key) *slot {
+func (s *store) lockAt(p *process, key backends.Key) *slot {
 	if !p.h.Leases {
 		return s.slot(key)
 	}
@@ -37,7 +36,7 @@ func (s *store) lockAt(p *process, key guard.Key) *slot {
 }
 
 // tenant returns the grant of the run that may have a job, or nil.
-func (s *store) tenant(key guard.Key) *grant {
+func (s *store) tenant(key backends.Key) *grant {
 	session := s.sessions[place{Key: key}]
 	if session != nil && session.liveHolder() != nil && session.holder.insists {
 		return session.holder
@@ -71,15 +70,15 @@ type leaseOnlyClient struct {
 	leaseStore
 }
 
-func (leaseOnlyClient) TryLock(ctx context.Context, claim guard.Claim) (guard.Lock, error) {
+func (leaseOnlyClient) TryLock(ctx context.Context, claim backends.Claim) (backends.Lock, error) {
 	return backends.LeaseOnly{}.TryLock(ctx, claim)
 }
 
 func (c leasingClient) Sole() bool { return !c.h.Cluster }
 
-func (s leaseStore) Leases(ctx context.Context, name string) ([]guard.Lease, error) {
+func (s leaseStore) Leases(ctx context.Context, name string) ([]backends.Lease, error) {
 	c := s.of
-	return fetch(ctx, c, func() (leases []guard.Lease, _ error) {
+	return fetch(ctx, c, func() (leases []backends.Lease, _ error) {
 		for key, stored := range c.h.store.leases {
 			if l := stored.Lease; name == "" || key.Name == name {
 				l.Left = time.Until(l.Expires)
@@ -94,11 +93,11 @@ func (s leaseStore) Leases(ctx context.Context, name string) ([]guard.Lease, err
 }
 
 // ReadState fails unless all is stored, as the real backend's does.
-func (c leasingClient) ReadState(ctx context.Context, key guard.Key, notes []guard.NoteKey) (backends.State, error) {
+func (c leasingClient) ReadState(ctx context.Context, key backends.Key, notes []backends.NoteKey) (backends.State, error) {
 	state, err := fetch(ctx, c.of, func() (state backends.State, _ error) {
 		stored, record := c.h.store.leases[key], c.h.store.slot(key).record
 		if stored == nil || record == nil {
-			return state, guard.ErrNoRecord
+			return state, backends.ErrNoRecord
 		}
 		state.Lease, state.Record = stored.Lease, *record
 		state.Lease.Left = time.Until(stored.Expires)
@@ -111,7 +110,7 @@ func (c leasingClient) ReadState(ctx context.Context, key guard.Key, notes []gua
 	return state, err
 }
 
-func (s leaseStore) writeLease(ctx context.Context, key guard.Key, write func(*lease) error) error {
+func (s leaseStore) writeLease(ctx context.Context, key backends.Key, write func(*lease) error) error {
 	c := s.of
 	return c.send(ctx, request{writes: true, apply: func() error {
 		if c.meets(Backup) {
@@ -119,14 +118,14 @@ func (s leaseStore) writeLease(ctx context.Context, key guard.Key, write func(*l
 		}
 		if c.h.store.leases[key] == nil {
 			c.h.store.leases[key] = &lease{
-				Lease: guard.Lease{Claim: guard.Claim{Key: key}}, slot: slot{stored: true},
+				Lease: backends.Lease{Claim: backends.Claim{Key: key}}, slot: slot{stored: true},
 			}
 		}
 		return write(c.h.store.leases[key])
 	}})
 }
 
-func (s leaseStore) PutLease(ctx context.Context, next, over guard.Lease) error {
+func (s leaseStore) PutLease(ctx context.Context, next, over backends.Lease) error {
 	c := s.of
 	return s.writeLease(ctx, next.Key, func(stored *lease) error {
 		switch {
@@ -139,7 +138,7 @@ func (s leaseStore) PutLease(ctx context.Context, next, over guard.Lease) error 
 			stored.grantTo(c.process, next.Claim).fence = next.Fence
 		default:
 			c.refused[next.Slot] = true
-			return guard.ErrBusy
+			return backends.ErrBusy
 		}
 		stored.Lease = next
 		stored.Expires = time.Now().Add(next.Term)
@@ -147,7 +146,7 @@ func (s leaseStore) PutLease(ctx context.Context, next, over guard.Lease) error 
 	})
 }
 
-func (s leaseStore) EndLease(ctx context.Context, claim guard.Claim) error {
+func (s leaseStore) EndLease(ctx context.Context, claim backends.Claim) error {
 	c := s.of
 	c.act(func() {
 		for _, g := range c.grants {
@@ -165,7 +164,7 @@ func (s leaseStore) EndLease(ctx context.Context, claim guard.Claim) error {
 	})
 }
 
-func (c leasingClient) Insist(ctx context.Context, held guard.Lock) error {
+func (c leasingClient) Insist(ctx context.Context, held backends.Lock) error {
 	return c.send(ctx, request{apply: func() error {
 		held.(watchedLock).insists = true
 		return nil

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"runlock/guard"
+	"runlock/backends"
 )
 
 // latency is the most that a healthy link takes in each direction.
@@ -15,8 +15,8 @@ const latency = 2 * time.Millisecond
 
 var (
 	errInjected = errors.New("injected error")
-	errCutShort = fmt.Errorf("the call was cut short with %w", guard.ErrNoAnswer)
-	errAway     = fmt.Errorf("%w, and gives %w", guard.ErrUnavailable, guard.ErrNoAnswer)
+	errCutShort = fmt.Errorf("the call was cut short with %w", backends.ErrNoAnswer)
+	errAway     = fmt.Errorf("%w, and gives %w", backends.ErrUnavailable, backends.ErrNoAnswer)
 	errGone     = errors.New("the lock is gone")
 	errEnded    = errors.New("the process has ended")
 )

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"runlock/guard"
+	"runlock/guard/health"
 )
 
 // drawMonitoring adds expectations, surveys, and sometimes a host whose clock is far ahead.
@@ -56,7 +57,7 @@ func (s *Scenario) drawWrongClock(d dice) {
 type survey struct {
 	span
 	monitor *process
-	guard.Report
+	health.Report
 }
 
 // survey asks for the whole history only if told to, since a check does not.

@@ -8,17 +8,16 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard"
 )
 
-func (c *client) Notes(ctx context.Context, keys []guard.NoteKey, _ bool) ([]guard.Note, error) {
-	return fetch(ctx, c, func() ([]guard.Note, error) { return c.h.store.readNotes(keys), nil })
+func (c *client) Notes(ctx context.Context, keys []backends.NoteKey, _ bool) ([]backends.Note, error) {
+	return fetch(ctx, c, func() ([]backends.Note, error) { return c.h.store.readNotes(keys), nil })
 }
 
-func (s *store) readNotes(keys []guard.NoteKey) (notes []guard.Note) {
+func (s *store) readNotes(keys []backends.NoteKey) (notes []backends.Note) {
 	for _, key := range keys {
 		text, exists := s.notes[key]
-		notes = append(notes, guard.Note{Text: slices.Clone(text), Exists: exists})
+		notes = append(notes, backends.Note{Text: slices.Clone(text), Exists: exists})
 	}
 	return notes
 }
@@ -27,10 +26,10 @@ func (s *store) readNotes(keys []guard.NoteKey) (notes []guard.Note) {
 const longestContention = time.Second
 
 // Amend reads and then compares and sets, which is the weakest way to be atomic.
-func (c *client) Amend(ctx context.Context, key guard.NoteKey, _ bool, change func([]byte) ([]byte, error)) error {
+func (c *client) Amend(ctx context.Context, key backends.NoteKey, _ bool, change func([]byte) ([]byte, error)) error {
 	giveUp := time.Now().Add(longestContention)
 	for time.Now().Before(giveUp) {
-		notes, err := c.Notes(ctx, []guard.NoteKey{key}, false)
+		notes, err := c.Notes(ctx, []backends.NoteKey{key}, false)
 		if err != nil {
 			return err
 		}
@@ -50,11 +49,11 @@ func (c *client) Amend(ctx context.Context, key guard.NoteKey, _ bool, change fu
 			return err
 		}
 	}
-	return guard.ErrBusy
+	return backends.ErrBusy
 }
 
 // storeNote is called with h.mu held.
-func (c *client) storeNote(key guard.NoteKey, text []byte) {
+func (c *client) storeNote(key backends.NoteKey, text []byte) {
 	c.h.store.notes[key] = text
 	if key.Kind == backends.HistoryNote {
 		c.noted = c.h.now()

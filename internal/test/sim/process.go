@@ -8,7 +8,9 @@ import (
 	"syscall"
 	"time"
 
+	"runlock/backends"
 	"runlock/guard"
+	"runlock/guard/event"
 	"runlock/guard/job"
 	"runlock/guard/system"
 )
@@ -61,7 +63,7 @@ type process struct {
 // A save is a record that has reached the store.
 type save struct {
 	at time.Duration
-	guard.Record
+	backends.Record
 }
 
 func (p *process) init() {
@@ -87,7 +89,7 @@ func (p *process) live(g Guard) {
 	time.Sleep(p.At - h.now())
 	h.locked(func() { h.note(p, "%v", p.Call) })
 	var outcome guard.Outcome
-	var remaining []guard.Sighting
+	var remaining []backends.LockStatus
 	var err error
 	switch {
 	case p.Pause != nil:
@@ -180,16 +182,16 @@ func (p *process) act(change func()) {
 	})
 }
 
-func (p *process) observe(e guard.Event) {
+func (p *process) observe(e event.Event) {
 	p.act(func() {
-		p.waited = p.waited || e.Step == guard.Waiting
-		p.locked = p.locked || e.Step == guard.Locked
-		p.unleased = p.unleased || e.Step == guard.Unleased
-		p.unnoted = p.unnoted || e.Step == guard.Unnoted
-		if e.Step == guard.Locked {
+		p.waited = p.waited || e.Step == event.Waiting
+		p.locked = p.locked || e.Step == event.Locked
+		p.unleased = p.unleased || e.Step == event.Unleased
+		p.unnoted = p.unnoted || e.Step == event.Unnoted
+		if e.Step == event.Locked {
 			p.served, p.slot = p.h.now(), e.Slot
 		}
-		if e.Step == guard.Lost {
+		if e.Step == event.Lost {
 			p.lost = min(p.lost, p.h.now())
 		}
 		p.h.note(p, "%v", report{e})
@@ -256,10 +258,10 @@ func (p *process) Find(string) error {
 	return nil
 }
 
-func (p *process) FindSurvivor(lock job.Lock) (s job.Survivor, found bool) {
+func (p *process) FindSurvivor(lock job.LockIDs) (s job.Survivor, found bool) {
 	p.act(func() {
 		for _, q := range p.h.processes {
-			if q.killed && q.Host == p.Host && q.job != nil && q.job.lock == lock.IDs[0] &&
+			if q.killed && q.Host == p.Host && q.job != nil && q.job.lock == lock[0] &&
 				q.job.worked.to > p.h.now() {
 				s.PID, found, p.refused[q.job.slot] = q.job.PID(), true, true
 			}
@@ -298,7 +300,7 @@ func (p *process) Start(spec job.Spec) (system.Job, error) {
 	var started *simJob
 	p.act(func() {
 		if !p.Job.Unstartable {
-			started = p.startJob(spec.Lock.IDs[0])
+			started = p.startJob(spec.Lock[0])
 			for _, variable := range spec.Env {
 				_, _ = fmt.Sscanf(variable, "RUNLOCK_FENCE=%d", &p.fence)
 				_, _ = fmt.Sscanf(variable, "RUNLOCK_SLOT=%d", &started.slot)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"runlock/guard"
+	"runlock/guard/health"
 )
 
 const trueAlarm = "an alarm has a reason"
@@ -29,18 +29,18 @@ func (j *judge) alarmIsTrue(s survey) {
 	}
 }
 
-func (j *judge) hasReason(problem guard.Problem, s survey) bool {
+func (j *judge) hasReason(problem health.Problem, s survey) bool {
 	switch problem {
-	case guard.ProblemLate:
+	case health.Late:
 		return j.mayBeLate(s)
-	case guard.ProblemHanging:
+	case health.Hanging:
 		return j.mayHang(s)
-	case guard.ProblemFailing:
+	case health.Failing:
 		return j.any(func(p *process) bool { return p.mayBeInRow(s) && !p.isKnownAsReplaced(s) })
-	case guard.ProblemOftenReplaced:
+	case health.OftenReplaced:
 		inRow := slices.DeleteFunc(slices.Clone(j.processes), func(p *process) bool { return !p.mayBeInRow(s) })
 		return len(inRow) >= oftenReplaced
-	case guard.ProblemNeverSeen, guard.ProblemInDoubt:
+	case health.NeverSeen, health.InDoubt:
 	}
 	return false
 }
@@ -151,7 +151,7 @@ func (j *judge) successMendsAll() {
 	}
 	seemsLater := func(p *process) bool { return p.seemsToFailAfter(last) }
 	s := j.afterLast
-	mended := s.Verdict() == guard.VerdictOK
+	mended := s.Verdict() == health.OK
 	j.require(mended || j.any(mayMiss) || j.any(seemsLater), "nothing sticks", "after the last success, %v", s)
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"runlock/guard"
+	"runlock/guard/notes"
 )
 
 const trueHistory = "the history is true"
@@ -22,7 +23,7 @@ func (j *judge) historyIsTrue(s survey) {
 }
 
 func (j *judge) runIsListed(p *process, s survey) {
-	i := slices.IndexFunc(s.History, func(r guard.PastRun) bool { return r.PID == p.number })
+	i := slices.IndexFunc(s.History, func(r notes.PastRun) bool { return r.PID == p.number })
 	if i < 0 {
 		j.require(p.job == nil || p.mayBeUnlisted(), trueHistory, "it lacks %v", p)
 		return

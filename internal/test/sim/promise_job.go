@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"runlock/guard"
+	"runlock/backends"
 )
 
 // jobIsProtected requires that a job works only under its lock, and within its limits.
@@ -55,7 +55,7 @@ func (j *judge) jobIsLeftAlone(p *process) {
 	j.require(!p.keepsLeases() || p.fence != 0 || p.leaseUnwrittenAtStart(), "fences grow", "%v got none", p)
 
 	asked := j.any(func(q *process) bool { return slices.Contains(q.victims, p) })
-	if stopped := p.outcome.Stopped; stopped == guard.ByStop || stopped == guard.ByReplace {
+	if stopped := p.outcome.Stopped; stopped == backends.ByStop || stopped == backends.ByReplace {
 		j.require(asked, "a healthy job is left alone", "nobody asked %v to stop", p)
 	}
 	if !asked && !lost && !p.signalled {

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"runlock/backends"
 	"runlock/guard"
 )
 
 // outagesAreRiddenOut judges how long a process kept trying a server that was away.
 func (j *judge) outagesAreRiddenOut(p *process) {
-	if p.killed || !errors.Is(errors.Join(p.err, p.outcome.Err), guard.ErrUnavailable) {
+	if p.killed || !errors.Is(errors.Join(p.err, p.outcome.Err), backends.ErrUnavailable) {
 		return
 	}
 	tried := p.life().length()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"runlock/guard"
+	"runlock/guard/acquire"
 )
 
 // latestWins judges p by a run q that asked to replace after it.
@@ -127,7 +128,7 @@ func (p *process) survivesBehindHolder(stop *process) bool {
 // Manual: "`status` and `stop` name it; end it by hand.",
 // "A holder whose record is missing cannot always be asked to stop"
 func (p *process) metStranger(err error) bool {
-	stranger, ok := errors.AsType[*guard.StrangerError](err)
+	stranger, ok := errors.AsType[*acquire.StrangerError](err)
 	if !ok {
 		return false
 	}

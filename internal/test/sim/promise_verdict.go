@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"runlock/guard"
+	"runlock/guard/health"
 )
 
 const trueOK = "OK is true"
@@ -19,7 +20,7 @@ const believedSkew = time.Minute
 // Manual: "The verdict is OK only if no run has failed since the last success, no success is overdue, and no
 // holder is older than `--alert-after`."
 func (j *judge) okIsTrue(s survey) {
-	if s.Verdict() != guard.VerdictOK {
+	if s.Verdict() != health.OK {
 		return
 	}
 	for _, p := range j.processes {

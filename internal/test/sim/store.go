@@ -3,16 +3,16 @@ package sim
 import (
 	"time"
 
-	"runlock/guard"
+	"runlock/backends"
 )
 
 // A store is the server's side of the backend. Its methods are called with h.mu held.
 type store struct {
-	slots map[guard.Key]*slot
-	notes map[guard.NoteKey][]byte
+	slots map[backends.Key]*slot
+	notes map[backends.NoteKey][]byte
 	// With stored leases, the locks are these two, and slots has only the rest.
 	sessions map[place]*slot
-	leases   map[guard.Key]*lease
+	leases   map[backends.Key]*lease
 }
 
 type slot struct {
@@ -24,13 +24,13 @@ type slot struct {
 // contents is what is stored for a slot beside the lock.
 type contents struct {
 	used    bool
-	record  *guard.Record
-	stopRun guard.RunID
-	stopFor guard.StopReason
-	nominee guard.RunID
+	record  *backends.Record
+	stopRun backends.RunID
+	stopFor backends.StopReason
+	nominee backends.RunID
 }
 
-func (s *store) slot(key guard.Key) *slot {
+func (s *store) slot(key backends.Key) *slot {
 	if s.slots[key] == nil {
 		s.slots[key] = &slot{}
 	}
@@ -48,7 +48,7 @@ func (s *slot) liveHolder() *grant {
 // A grant is one taking of a lock.
 type grant struct {
 	p       *process
-	claim   guard.Claim
+	claim   backends.Claim
 	slot    *slot
 	expiry  time.Duration
 	stored  bool          // it is a stored lease
@@ -62,7 +62,7 @@ type grant struct {
 	released time.Duration // when guard asked to release it, or never
 }
 
-func (s *store) take(p *process, claim guard.Claim) *grant {
+func (s *store) take(p *process, claim backends.Claim) *grant {
 	slot := s.lockAt(p, claim.Key)
 	// A token names its run, so a run can take over its own. A session or a descriptor does not.
 	if holder := slot.liveHolder(); holder != nil && (p.h.Kind != Token || holder.claim.Run != claim.Run) {
@@ -73,7 +73,7 @@ func (s *store) take(p *process, claim guard.Claim) *grant {
 	return slot.grantTo(p, claim)
 }
 
-func (s *slot) grantTo(p *process, claim guard.Claim) *grant {
+func (s *slot) grantTo(p *process, claim backends.Claim) *grant {
 	g := &grant{
 		p: p, claim: claim, slot: s, dropped: make(chan struct{}), taken: p.h.now(), handed: never, released: never,
 	}
@@ -143,11 +143,11 @@ func (s *store) takeAway(p *process) bool {
 	return false
 }
 
-func (s *slot) sighting(key guard.Key, p *process) guard.Sighting {
+func (s *slot) sighting(key backends.Key, p *process) backends.LockStatus {
 	h := p.h
-	seen := guard.Sighting{Key: key, RecordErr: guard.ErrNoRecord}
+	seen := backends.LockStatus{Key: key, RecordErr: backends.ErrNoRecord}
 	if h.NoStore {
-		seen.RecordErr = guard.ErrNoStore
+		seen.RecordErr = backends.ErrNoStore
 	} else if s.record != nil {
 		seen.Record, seen.RecordErr = new(*s.record), nil
 	}

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"time"
 
-	"runlock/guard"
+	"runlock/backends"
 )
 
 // A wipe is a loss of stored data, by --forget or in a failover.
@@ -15,10 +15,10 @@ type wipe struct {
 	slot   int      // the one that was forgotten
 }
 
-// An eraser adds [guard.Eraser] to the backend of a call with --forget.
+// An eraser adds [backends.Eraser] to the backend of a call with --forget.
 type eraser struct{ of *client }
 
-func (c *client) withEraser() guard.Backend {
+func (c *client) withEraser() backends.Backend {
 	if c.h.LeaseOnly {
 		return struct {
 			leaseOnlyClient
@@ -44,14 +44,14 @@ func (c *client) withEraser() guard.Backend {
 }
 
 // Erase removes the caller's stored lease too, and with it the fence, as the real backend does.
-func (e eraser) Erase(ctx context.Context, claim guard.Claim) error {
+func (e eraser) Erase(ctx context.Context, claim backends.Claim) error {
 	c := e.of
 	return c.send(ctx, request{writes: true, apply: func() error {
 		s := &c.h.store
 		slot := s.slot(claim.Key)
 		slot.contents = contents{}
 		if claim.Slot == 1 {
-			maps.DeleteFunc(s.notes, func(key guard.NoteKey, _ []byte) bool { return key.Name == claim.Name })
+			maps.DeleteFunc(s.notes, func(key backends.NoteKey, _ []byte) bool { return key.Name == claim.Name })
 		}
 		if stored := s.leases[claim.Key]; stored != nil && stored.Run == claim.Run {
 			stored.holder.drop()
@@ -66,18 +66,18 @@ func (e eraser) Erase(ctx context.Context, claim guard.Claim) error {
 // A replica is a copy of what the store had at one time. Sessions are not replicated.
 type replica struct {
 	at     time.Duration
-	slots  map[guard.Key]contents
-	notes  map[guard.NoteKey][]byte
-	leases map[guard.Key]lease
+	slots  map[backends.Key]contents
+	notes  map[backends.NoteKey][]byte
+	leases map[backends.Key]lease
 }
 
 // replicate is called with h.mu held.
 func (h *History) replicate() replica {
 	r := replica{
 		at:     h.now(),
-		slots:  map[guard.Key]contents{},
+		slots:  map[backends.Key]contents{},
 		notes:  maps.Clone(h.store.notes),
-		leases: map[guard.Key]lease{},
+		leases: map[backends.Key]lease{},
 	}
 	for key, slot := range h.store.slots {
 		r.slots[key] = slot.contents

@@ -4,37 +4,39 @@ import (
 	"fmt"
 
 	"runlock/guard"
+	"runlock/guard/event"
+	"runlock/guard/health"
 )
 
 // The types in this file word the timeline, and only if it is printed.
 
-type report struct{ guard.Event }
+type report struct{ event.Event }
 
-var stepWords = map[guard.Step]string{
-	guard.Waiting:        "waits",
-	guard.Replacing:      "is replacing the holder",
-	guard.Locked:         "has the lock",
-	guard.Started:        "has started the job",
-	guard.Forwarded:      "passed a signal on",
-	guard.Stopping:       "stops the job",
-	guard.Killing:        "kills the job",
-	guard.Unkillable:     "cannot kill the job",
-	guard.Lost:           "REPORTS A LOSS",
-	guard.Retaken:        "has the lock again",
-	guard.Unrecorded:     "is not recorded",
-	guard.Holding:        "stays for --min-hold",
-	guard.Released:       "is done with the lock",
-	guard.StillWaiting:   "says that it still waits",
-	guard.Unordered:      "has no place in the order",
-	guard.Unleased:       "has no lease",
-	guard.Outwaiting:     "watches a lease",
-	guard.Outage:         "rides out an outage",
-	guard.LongOutage:     "tells of a long outage",
-	guard.Recovered:      "is past the outage",
-	guard.AwaitingResume: "waits for a pause to end",
-	guard.Unnoted:        "cannot use the notes",
-	guard.Unqueued:       "cannot use the queue",
-	guard.Warned:         "passes a warning on",
+var stepWords = map[event.Step]string{
+	event.Waiting:        "waits",
+	event.Replacing:      "is replacing the holder",
+	event.Locked:         "has the lock",
+	event.Started:        "has started the job",
+	event.Forwarded:      "passed a signal on",
+	event.Stopping:       "stops the job",
+	event.Killing:        "kills the job",
+	event.Unkillable:     "cannot kill the job",
+	event.Lost:           "REPORTS A LOSS",
+	event.Retaken:        "has the lock again",
+	event.Unrecorded:     "is not recorded",
+	event.Holding:        "stays for --min-hold",
+	event.Released:       "is done with the lock",
+	event.StillWaiting:   "says that it still waits",
+	event.Unordered:      "has no place in the order",
+	event.Unleased:       "has no lease",
+	event.Outwaiting:     "watches a lease",
+	event.Outage:         "rides out an outage",
+	event.LongOutage:     "tells of a long outage",
+	event.Recovered:      "is past the outage",
+	event.AwaitingResume: "waits for a pause to end",
+	event.Unnoted:        "cannot use the notes",
+	event.Unqueued:       "cannot use the queue",
+	event.Warned:         "passes a warning on",
 }
 
 func (r report) String() string { return withCause(stepWords[r.Step]+" "+string(r.Reason), r.Err) }
@@ -73,16 +75,16 @@ func withCause(text string, err error) string {
 	return text
 }
 
-var problemWords = map[guard.Problem]string{
-	guard.ProblemNeverSeen:     "never seen",
-	guard.ProblemLate:          "late",
-	guard.ProblemHanging:       "hanging",
-	guard.ProblemInDoubt:       "in doubt",
-	guard.ProblemFailing:       "failing",
-	guard.ProblemOftenReplaced: "often replaced",
+var problemWords = map[health.Problem]string{
+	health.NeverSeen:     "never seen",
+	health.Late:          "late",
+	health.Hanging:       "hanging",
+	health.InDoubt:       "in doubt",
+	health.Failing:       "failing",
+	health.OftenReplaced: "often replaced",
 }
 
-func problems(findings []guard.Finding) (words []string) {
+func problems(findings []health.Finding) (words []string) {
 	for _, f := range findings {
 		words = append(words, withCause(problemWords[f.Problem], f.Err))
 	}

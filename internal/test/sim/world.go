@@ -10,7 +10,10 @@ import (
 	"syscall"
 	"time"
 
+	"runlock/backends"
 	"runlock/guard"
+	"runlock/guard/health"
+	"runlock/guard/notes"
 	"runlock/guard/system"
 )
 
@@ -24,11 +27,11 @@ const (
 
 // Guard is package guard's entries, on a given system. Only that package's tests can supply them.
 type Guard struct {
-	Run    func(system.System, guard.Backend, guard.Request) guard.Outcome
-	Stop   func(context.Context, system.System, guard.Backend, guard.StopRequest) ([]guard.Sighting, error)
-	Pause  func(context.Context, system.System, guard.Backend, guard.PauseRequest) ([]guard.Pause, error)
-	Survey func(context.Context, system.System, guard.Backend, guard.SurveyRequest) ([]guard.Report, error)
-	Forget func(context.Context, system.System, guard.Backend, string) error
+	Run    func(system.System, backends.Backend, guard.Request) guard.Outcome
+	Stop   func(context.Context, system.System, backends.Backend, guard.StopRequest) ([]backends.LockStatus, error)
+	Pause  func(context.Context, system.System, backends.Backend, guard.PauseRequest) ([]notes.Pause, error)
+	Survey func(context.Context, system.System, backends.Backend, guard.SurveyRequest) ([]health.Report, error)
+	Forget func(context.Context, system.System, backends.Backend, string) error
 }
 
 // A History is a scenario and what happened in it. Times in it count from the scenario's start.
@@ -58,8 +61,8 @@ type entry struct {
 func newHistory(s Scenario) *History {
 	s.Faults = slices.Clone(s.Faults)
 	return &History{Scenario: s, start: time.Now(), store: store{
-		slots: map[guard.Key]*slot{}, notes: map[guard.NoteKey][]byte{},
-		sessions: map[place]*slot{}, leases: map[guard.Key]*lease{},
+		slots: map[backends.Key]*slot{}, notes: map[backends.NoteKey][]byte{},
+		sessions: map[place]*slot{}, leases: map[backends.Key]*lease{},
 	}}
 }
 
@@ -140,7 +143,7 @@ func (h *History) inject(i int, f Fault) {
 		time.Sleep(f.Lag)
 	}
 	h.mu.Lock()
-	if holder := h.store.tenant(guard.Key{Name: lockName, Slot: 1}); holder != nil && f.OnHolder {
+	if holder := h.store.tenant(backends.Key{Name: lockName, Slot: 1}); holder != nil && f.OnHolder {
 		h.Faults[i].Call = holder.p.number - 1
 	}
 	p := h.processes[h.Faults[i].Call]
