@@ -9,10 +9,10 @@ import (
 
 // A Lease is a stored right to a lock, for a limited time.
 type Lease struct {
-	Claim         // its Run is empty once the lease was ended
-	Tenant string // tells the holder's process from all others, if it is not empty
-	Fence  uint64 // grows with each run that takes the lease
-	Term   time.Duration
+	Claim            // its Run is empty once the lease was ended
+	ProcessID string // tells the holder's process from all others, if it is not empty
+	Fence     uint64 // grows with each run that takes the lease
+	Term      time.Duration
 
 	// Expires and Left are by the store's clock, as of the time of reading.
 	Expires time.Time
@@ -26,20 +26,20 @@ type LeaseStore interface {
 	Leases(ctx context.Context, name string) ([]Lease, error)
 	// PutLease stores a lease that lasts for its Term from now. In one atomic step, it does so only
 	// if the stored lease is of the same run, or is still exactly the one given as over, which is
-	// zero for none. Otherwise it returns [ErrBusy]. It may also return a [NotYet] to a run that does not have the lease.
+	// zero for none. Otherwise it returns [ErrBusy]. It may also return a [FailoverWait] to a run that does not have the lease.
 	PutLease(ctx context.Context, lease, over Lease) error
 	// EndLease ends the lease if it is the claim's. The fence stays.
 	EndLease(ctx context.Context, claim Claim) error
 }
 
-// A NotYet is the [ErrBusy] of a store that may have lost leases in a failover. It grants no new ones until
+// A FailoverWait is the [ErrBusy] of a store that may have lost leases in a failover. It grants no new ones until
 // their holders have had time to write them again.
-type NotYet struct {
+type FailoverWait struct {
 	Left time.Duration // of that time
 }
 
-func (*NotYet) Error() string { return "the server grants no new leases yet, after a failover" }
-func (*NotYet) Unwrap() error { return ErrBusy }
+func (*FailoverWait) Error() string { return "the server grants no new leases yet, after a failover" }
+func (*FailoverWait) Unwrap() error { return ErrBusy }
 
 // LeaseOnly is embedded by a [LeaseStore] that has no other lock, to complete its [Locker].
 type LeaseOnly struct{}
@@ -53,10 +53,10 @@ func (LeaseOnly) TryLock(context.Context, Claim) (Lock, error) {
 // sessions. A run takes the session by TryLock, and then the lease.
 type SessionLeaseStore interface {
 	LeaseStore
-	// Insist is called for a session whose run goes on without a lease. From then on, it is not [ErrPassing].
-	Insist(ctx context.Context, lock Lock) error
-	// Sole reports whether one server hands out all sessions. If not, only a lease keeps other runs out.
-	Sole() bool
+	// KeepWithoutLease is called for a session whose run goes on without a lease. From then on, it is not [ErrPassing].
+	KeepWithoutLease(ctx context.Context, lock Lock) error
+	// SingleServer reports whether one server hands out all sessions. If not, only a lease keeps other runs out.
+	SingleServer() bool
 }
 
 // A StateReader is a SessionLeaseStore that can read in one round trip what a run needs once it has its session.

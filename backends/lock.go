@@ -40,8 +40,8 @@ type Terms struct {
 
 // A BlockingLocker is a Locker that can wait without polling.
 type BlockingLocker interface {
-	// WaitLock is TryLock, but waits for at most patience. It may return [ErrBusy] sooner.
-	WaitLock(ctx context.Context, claim Claim, patience time.Duration) (Lock, error)
+	// WaitLock is TryLock, but waits for at most timeout. It may return [ErrBusy] sooner.
+	WaitLock(ctx context.Context, claim Claim, timeout time.Duration) (Lock, error)
 }
 
 // A Lock is a lock that was taken. Its methods are called one at a time.

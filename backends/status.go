@@ -30,8 +30,8 @@ type LockStatus struct {
 	RecordErr error
 	// Recorded is true if the holder is the run that Record describes.
 	Recorded bool
-	// Stranger is what the kernel or server tells of any other holder.
-	Stranger UnrecordedHolder
+	// Unrecorded is what the kernel or server tells of any other holder.
+	Unrecorded UnrecordedHolder
 	// Label is that of the holder, or else of the last run. A backend leaves it empty, and guard fills it in.
 	Label string
 }
@@ -55,7 +55,7 @@ func (s LockStatus) Crashed() bool {
 // Who returns the holder of a held lock, and the last run of a free one.
 func (s LockStatus) Who() Process {
 	if s.Record == nil || (s.Held && !s.Recorded) {
-		return s.Stranger.Process
+		return s.Unrecorded.Process
 	}
 	return s.Record.Process
 }
@@ -65,7 +65,7 @@ func (s LockStatus) Holder() RunID {
 	if s.Recorded {
 		return s.Record.Run
 	}
-	return s.Stranger.Run
+	return s.Unrecorded.Run
 }
 
 // Age returns how long the holder has had the lock, or zero if that is not known.
@@ -76,7 +76,7 @@ func (s LockStatus) AgeAt(now time.Time) time.Duration {
 	if s.Recorded {
 		return max(0, now.Sub(s.Record.Started))
 	}
-	return s.Stranger.HeldFor
+	return s.Unrecorded.HeldFor
 }
 
 // A Lister is a Backend with locks that InspectAll would not find by itself, such as files outside its directory.

@@ -55,8 +55,8 @@ func (p *page) printRunDetails(r ownedReport, s backends.LockStatus) {
 	if who.PID != 0 {
 		p.printDetail("PID", strconv.Itoa(who.PID))
 	}
-	if s.Stranger.Session != 0 {
-		p.printDetail("Session", fmt.Sprint(s.Stranger.Session))
+	if s.Unrecorded.Session != 0 {
+		p.printDetail("Session", fmt.Sprint(s.Unrecorded.Session))
 	}
 	p.printDetail("Started", p.exact(who.Started))
 	if run, over := finishedRun(r.Report, s); over {

@@ -89,7 +89,7 @@ func processOf(s backends.LockStatus) processJSON {
 		Host:    who.Host,
 		User:    who.User,
 		PID:     who.PID,
-		Session: s.Stranger.Session,
+		Session: s.Unrecorded.Session,
 		Program: who.Program,
 		Started: timestamp(who.Started),
 		Label:   s.Label,

@@ -28,8 +28,8 @@ type reporter struct {
 	hint string
 
 	reminder reminder
-	// unqueued is set for a waiter that has no place in the queue, and so learns of no new holder.
-	unqueued atomic.Bool
+	// queueFailed is set for a waiter that has no place in the queue, and so learns of no new holder.
+	queueFailed atomic.Bool
 
 	noRecordOnce, noHistoryOnce sync.Once
 	// noHistory is the first reason why the history cannot be used. It is told only once the run has
@@ -69,8 +69,8 @@ func (r *reporter) step(e event.Event) {
 	switch e.Step {
 	case event.Waiting:
 		r.tellWait(func() string { return inTheWay(e.Holders, e.Ahead) })
-	case event.Unqueued:
-		r.unqueued.Store(true)
+	case event.QueueFailed:
+		r.queueFailed.Store(true)
 		limitIsLost := r.req.MaxWaiting > 0 && !r.quiet && !errors.Is(e.Err, backends.ErrBusy)
 		r.sayProblemIf(r.verbose || limitIsLost, "the queue of %q cannot be kept, so this run may start out of turn: %v", name, e.Err)
 	case event.Replacing:
@@ -83,20 +83,20 @@ func (r *reporter) step(e event.Event) {
 		r.say("lost lock %q: %v%s", name, e.Err, r.afterLoss(e))
 	case event.Unkillable:
 		r.say("part of the job of %q outlasts KILL; keeping the lock until it is gone", name)
-	case event.Unrecorded:
+	case event.RecordFailed:
 		r.warnOfNoRecord(e)
-	case event.Unnoted:
+	case event.HistoryFailed:
 		r.noHistory.CompareAndSwap(nil, &e.Err)
 	case event.Warned:
 		r.sayProblemIf(r.wantsWarning(!e.Warning.Minor), "%s", e.Warning.Text)
 	case event.AwaitingResume:
 		r.tellWait(func() string { return describePause(e.Pause) + withAhead(e.Ahead) })
-	case event.Unordered:
+	case event.ReplaceOrderFailed:
 		r.sayProblemIf(r.verbose, "an earlier run with --replace could stop this one, "+
 			"which cannot store its request: %v", e.Err)
-	case event.Unleased:
+	case event.LeaseFailed:
 		r.sayProblemIf(r.verbose, "%s has no lease, so it goes with its connection: %v", lock, e.Err)
-	case event.Outwaiting:
+	case event.WaitingForExpiry:
 		if e.Err != nil {
 			r.sayIf(r.notices, "waiting for lock %q: %v", name, e.Err)
 			break
@@ -270,15 +270,15 @@ func leftBehind(o guard.Outcome) (text string) {
 
 // explain names the holder in an error that has one.
 func explain(err error) error {
-	unstoppable, ok := errors.AsType[*acquire.StrangerError](err)
+	unstoppable, ok := errors.AsType[*acquire.CannotStopError](err)
 	if !ok {
 		return err
 	}
 	holder := unstoppable.Holder
-	if holder.Stranger.Survivor {
+	if holder.Unrecorded.Survivor {
 		return fmt.Errorf("lock %q is held by %s, which is left of a job whose runlock was killed; "+
 			"end it by hand", holder.Name, describeHolder(holder))
 	}
 	return fmt.Errorf("lock %q is held by %s, which is %w; end it by hand, or as its owner",
-		holder.Name, describeHolder(holder), backends.ErrStranger)
+		holder.Name, describeHolder(holder), backends.ErrCannotStop)
 }

@@ -101,8 +101,8 @@ func describeHolder(s backends.LockStatus) string {
 	if who.PID != 0 {
 		details = append(details, fmt.Sprint("pid ", who.PID))
 	}
-	if s.Stranger.Session != 0 {
-		details = append(details, fmt.Sprint("session ", s.Stranger.Session))
+	if s.Unrecorded.Session != 0 {
+		details = append(details, fmt.Sprint("session ", s.Unrecorded.Session))
 	}
 	if who.Host != "" {
 		details = append(details, strings.TrimSpace(who.User+" on "+who.Host))

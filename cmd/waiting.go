@@ -19,7 +19,7 @@ func (r *reporter) tellWait(obstacle func() string) {
 	r.say("waiting for lock %q, %s", r.req.Name, obstacle())
 	r.reminder.set(func(waited time.Duration) {
 		line := fmt.Sprintf("still waiting after %s for lock %q", formatDuration(waited), r.req.Name)
-		if !r.unqueued.Load() {
+		if !r.queueFailed.Load() {
 			line += ", " + obstacle()
 		}
 		r.say("%s", line)

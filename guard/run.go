@@ -156,11 +156,11 @@ func (r *run) recordStart(ctx context.Context) error {
 	if err := r.checkOtherHosts(ctx); err != nil {
 		return err
 	}
-	var patience time.Duration
+	var timeout time.Duration
 	if r.needsRecord() {
-		patience = r.acquirer.OutagePatience()
+		timeout = r.acquirer.OutageTimeout()
 	}
-	err := r.owner.Begin(ctx, patience)
+	err := r.owner.Begin(ctx, timeout)
 	_, alreadyRan := errors.AsType[*state.AlreadyRan](err)
 	_, usedInOtherDir := errors.AsType[*state.UsedInOtherDir](err)
 	switch {
@@ -169,7 +169,7 @@ func (r *run) recordStart(ctx context.Context) error {
 	case err != nil && r.needsRecord():
 		return r.errNeedsRecord(err)
 	case err != nil:
-		r.Observe(event.Event{Step: event.Unrecorded, Err: err})
+		r.Observe(event.Event{Step: event.RecordFailed, Err: err})
 	}
 	return nil
 }

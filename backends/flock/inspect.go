@@ -197,7 +197,7 @@ func (b *backend) inspectSlot(
 	if file == nil {
 		return s, nil
 	}
-	s.Stranger, s.Held, err = kernel.holder(path, file)
+	s.Unrecorded, s.Held, err = kernel.holder(path, file)
 	if err == nil && !s.Held && !file.IsDir() {
 		s.Held, err = on.heldElsewhere(path)
 		if err == nil {

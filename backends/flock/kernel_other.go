@@ -21,7 +21,7 @@ const canSignalHolder = false
 type stopSignals struct{}
 
 func (*stopSignals) pending() backends.StopReason         { return "" }
-func signalHolder(int, string, backends.StopReason) error { return backends.ErrStranger }
+func signalHolder(int, string, backends.StopReason) error { return backends.ErrCannotStop }
 func checkShared(string) error                            { return nil }
 
 func takeRunIDLock(f *os.File, _ backends.RunID, _ share) {

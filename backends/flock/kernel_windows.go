@@ -118,4 +118,4 @@ func lockNote(f *os.File, toWrite bool) error {
 type stopSignals struct{}
 
 func (*stopSignals) pending() backends.StopReason         { return "" }
-func signalHolder(int, string, backends.StopReason) error { return backends.ErrStranger }
+func signalHolder(int, string, backends.StopReason) error { return backends.ErrCannotStop }

@@ -192,7 +192,7 @@ func (l listing) giveAway(pattern string) {
 	}
 }
 
-func TestStrangersPointerInAnOpenDirectoryIsNotFollowed(t *testing.T) {
+func TestOtherUsersPointerInAnOpenDirectoryIsNotFollowed(t *testing.T) {
 	l := newListing(t)
 	bed.NeedNamespaces(t)
 	path := l.elsewhere + "/x.lock"

@@ -33,7 +33,7 @@ func (b *backend) replaceOrderPath(key backends.Key, toWrite bool) (string, erro
 	return path + replaceOrderSuffix, nil
 }
 
-func (b *backend) Nominate(_ context.Context, claim backends.Claim) error {
+func (b *backend) SetReplacer(_ context.Context, claim backends.Claim) error {
 	path, err := b.path(claim.Key)
 	if err == nil {
 		err = b.checkDir(claim.Name, true)
@@ -63,12 +63,12 @@ func writeReplaceOrder(path string, run backends.RunID) error {
 	if err != nil {
 		return err
 	}
-	_, writeErr := f.WriteAt(recordfile.EncodeNominee(run), 0)
+	_, writeErr := f.WriteAt(recordfile.EncodeReplacer(run), 0)
 	closeErr := f.Close()
 	return cmp.Or(writeErr, closeErr)
 }
 
-func (b *backend) Nominee(_ context.Context, key backends.Key) (backends.RunID, error) {
+func (b *backend) LatestReplacer(_ context.Context, key backends.Key) (backends.RunID, error) {
 	path, err := b.replaceOrderPath(key, false)
 	if err != nil {
 		return "", err
@@ -77,7 +77,7 @@ func (b *backend) Nominee(_ context.Context, key backends.Key) (backends.RunID, 
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", cannotUseRecord(path, err)
 	}
-	return recordfile.DecodeNominee(data), nil
+	return recordfile.DecodeReplacer(data), nil
 }
 
 func readNoLinks(path string) ([]byte, error) {

@@ -17,7 +17,7 @@ func (b *backend) PostStop(_ context.Context, holder backends.LockStatus, reason
 		return err
 	}
 	if !holder.Recorded {
-		return signalHolder(holder.Stranger.PID, path, reason)
+		return signalHolder(holder.Unrecorded.PID, path, reason)
 	}
 	path += recordSuffix
 	if err := appendStop(path, holder.Record.Run, reason); err != nil {

@@ -50,23 +50,23 @@ func (s *stopSignals) pending() backends.StopReason {
 // lock at path.
 func signalHolder(pid int, path string, reason backends.StopReason) error {
 	if pid <= 0 {
-		return backends.ErrStranger
+		return backends.ErrCannotStop
 	}
 	// The handle is a pidfd, taken before the checks: if the PID is reused after them, it goes nowhere.
 	process, err := os.FindProcess(pid)
 	if err != nil {
-		return backends.ErrStranger
+		return backends.ErrCannotStop
 	}
 	defer func() { _ = process.Release() }()
 	if !isRunlock(pid) || !holdsLock(pid, path) {
-		return backends.ErrStranger
+		return backends.ErrCannotStop
 	}
 	sig := stopSignal
 	if reason == backends.ByReplace {
 		sig = replaceSignal
 	}
 	if err := process.Signal(sig); err != nil {
-		return fmt.Errorf("%w: %w", backends.ErrStranger, err)
+		return fmt.Errorf("%w: %w", backends.ErrCannotStop, err)
 	}
 	return nil
 }

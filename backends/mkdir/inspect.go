@@ -135,7 +135,7 @@ func (b *backend) inspectSlot(slot slotDir, now *fileSystemTime) (s backends.Loc
 	}
 	s.Held = true
 	s.Recorded = s.Record != nil && s.Record.Run == t.run
-	s.Stranger.Run = t.run
+	s.Unrecorded.Run = t.run
 	return s, nil
 }
 

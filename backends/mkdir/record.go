@@ -94,18 +94,18 @@ func (b *backend) StopPosted(_ context.Context, claim backends.Claim) (reason ba
 	return reason, b.explain(err)
 }
 
-func (b *backend) Nominate(ctx context.Context, claim backends.Claim) error {
+func (b *backend) SetReplacer(ctx context.Context, claim backends.Claim) error {
 	return b.explain(retryIfGone(func() error {
 		return b.inNewSlot(claim.Key, func(slot slotDir) error {
-			return slot.replace(replaceOrderFile, recordfile.EncodeNominee(claim.Run), false, ctx.Err)
+			return slot.replace(replaceOrderFile, recordfile.EncodeReplacer(claim.Run), false, ctx.Err)
 		})
 	}))
 }
 
-func (b *backend) Nominee(_ context.Context, key backends.Key) (run backends.RunID, err error) {
+func (b *backend) LatestReplacer(_ context.Context, key backends.Key) (run backends.RunID, err error) {
 	err = b.inSlot(key, func(slot slotDir) error {
 		data, err := slot.read(replaceOrderFile)
-		run = recordfile.DecodeNominee(data)
+		run = recordfile.DecodeReplacer(data)
 		return err
 	})
 	if isGone(err) {

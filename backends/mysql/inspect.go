@@ -101,8 +101,8 @@ func (b *backend) lookAtLocks(ctx context.Context, seen []backends.LockStatus) e
 				s.Recorded = s.Held && runIDOwner == owner
 			}
 			if s.Held && !s.Recorded {
-				s.Stranger = backends.UnrecordedHolder{Session: owner}
-				unrecorded = append(unrecorded, &s.Stranger)
+				s.Unrecorded = backends.UnrecordedHolder{Session: owner}
+				unrecorded = append(unrecorded, &s.Unrecorded)
 			}
 		}
 		conn.describe(ctx, unrecorded)

@@ -22,7 +22,7 @@ var leaseTable = table{"runlock_lease", `(
 
 func (b *backend) keepsLeases() bool { return b.stateDB != "" }
 
-func (b *backend) Sole() bool {
+func (b *backend) SingleServer() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.topology == singleServer
@@ -62,7 +62,7 @@ func (s *session) leaseQuery(name string) (query string, args []any) {
 func scanLease(rows scanner) (l backends.Lease, err error) {
 	var micros int64
 	var now time.Time
-	err = rows.Scan(&l.Name, &l.Slot, &l.Run, &l.Tenant, &l.Fence, &micros, &l.Expires, &now)
+	err = rows.Scan(&l.Name, &l.Slot, &l.Run, &l.ProcessID, &l.Fence, &micros, &l.Expires, &now)
 	l.Term = time.Duration(micros) * time.Microsecond
 	l.Left = l.Expires.Sub(now)
 	return l, err
@@ -73,7 +73,7 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 		"expires = UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND"
 	micros := lease.Term.Microseconds()
 	values := []any{
-		lease.Name, lease.Run, lease.Tenant, lease.Fence, micros, micros,
+		lease.Name, lease.Run, lease.ProcessID, lease.Fence, micros, micros,
 		rowKey(lease.Name), lease.Slot,
 	}
 	return b.withTables(ctx, writes, func(ctx context.Context, s *session) (err error) {
@@ -112,9 +112,9 @@ func (b *backend) EndLease(ctx context.Context, claim backends.Claim) error {
 	})
 }
 
-// Insist releases the session's lease-aware marker, so that no other run waits for it to let go.
+// KeepWithoutLease releases the session's lease-aware marker, so that no other run waits for it to let go.
 // The session is all that the run has, so it also checks that no proxy shares it.
-func (b *backend) Insist(ctx context.Context, held backends.Lock) error {
+func (b *backend) KeepWithoutLease(ctx context.Context, held backends.Lock) error {
 	l := held.(*lock)
 	if err := l.enter(ctx); err != nil {
 		return b.explain(err)

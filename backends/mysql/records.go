@@ -231,7 +231,7 @@ func recordValues(r backends.Record) []any {
 
 func (b *backend) PostStop(ctx context.Context, holder backends.LockStatus, reason backends.StopReason) error {
 	if !holder.Recorded {
-		return backends.ErrStranger
+		return backends.ErrCannotStop
 	}
 	return b.withTables(ctx, writes, func(ctx context.Context, s *session) error {
 		const update = "UPDATE runlock_state SET stop_run = run, stop_reason = ? " +
@@ -260,7 +260,7 @@ func (b *backend) StopPosted(ctx context.Context, claim backends.Claim) (backend
 // table so that it needs no new grant. It has no name, so no release takes it for a lock.
 const replaceOrderSlot = 0
 
-func (b *backend) Nominate(ctx context.Context, claim backends.Claim) error {
+func (b *backend) SetReplacer(ctx context.Context, claim backends.Claim) error {
 	if err := filename.RefusePath(claim.Name); err != nil {
 		return err
 	}
@@ -277,7 +277,7 @@ func (b *backend) Nominate(ctx context.Context, claim backends.Claim) error {
 	})
 }
 
-func (b *backend) Nominee(ctx context.Context, key backends.Key) (backends.RunID, error) {
+func (b *backend) LatestReplacer(ctx context.Context, key backends.Key) (backends.RunID, error) {
 	r, err := b.row(ctx, func(s *session) (string, []any) {
 		return " WHERE lock_key = " + s.folded("?") + " AND slot = ?", []any{rowKey(key.Name), replaceOrderSlot}
 	})

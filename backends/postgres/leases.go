@@ -29,7 +29,7 @@ func (b *backend) Leases(ctx context.Context, name string) ([]backends.Lease, er
 		l.Name = r.text()
 		l.Slot = int(r.number())
 		l.Run = backends.RunID(r.text())
-		l.Tenant = r.text()
+		l.ProcessID = r.text()
 		l.Fence = uint64(r.number())
 		l.Term = r.duration()
 		l.Expires = r.time()
@@ -57,7 +57,7 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 	case !hasRights:
 		return b.failure("the account may not read and write all of runlock's tables", b.grantCure(role))
 	case remaining > 0:
-		return &backends.NotYet{Left: remaining}
+		return &backends.FailoverWait{Left: remaining}
 	case written == 0:
 		return backends.ErrBusy
 	}
@@ -70,7 +70,7 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 func (b *backend) putSQL(lease, over backends.Lease, wait, allowed string) string {
 	expires := "clock_timestamp() + " + intervalValue(lease.Term)
 	newRow := fmt.Sprintf("%s, %d, %s, %s, %d, %d, %s", textValue(lease.Name), lease.Slot,
-		textValue(lease.Run), textValue(lease.Tenant), lease.Fence, lease.Term.Microseconds(), expires)
+		textValue(lease.Run), textValue(lease.ProcessID), lease.Fence, lease.Term.Microseconds(), expires)
 	isOver := fmt.Sprintf("l.run = %s AND l.fence = %d AND l.expires = %s",
 		textValue(over.Run), over.Fence, timeValue(over.Expires))
 	return `WITH wait AS (SELECT ` + wait + ` AS remaining, ` + allowed + ` AS allowed), put AS (

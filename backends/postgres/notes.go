@@ -104,12 +104,12 @@ WHERE n.version IN (%d, excluded.version) RETURNING 1`,
 	return err
 }
 
-func (b *backend) Nominate(ctx context.Context, claim backends.Claim) error {
+func (b *backend) SetReplacer(ctx context.Context, claim backends.Claim) error {
 	key := backends.NoteKey{Name: claim.Name, Kind: replaceNote}
 	return b.Amend(ctx, key, true, func([]byte) ([]byte, error) { return []byte(claim.Run), nil })
 }
 
-func (b *backend) Nominee(ctx context.Context, lock backends.Key) (backends.RunID, error) {
+func (b *backend) LatestReplacer(ctx context.Context, lock backends.Key) (backends.RunID, error) {
 	key := backends.NoteKey{Name: lock.Name, Kind: replaceNote}
 	stored, err := b.notes(ctx, []backends.NoteKey{key}, false)
 	return backends.RunID(stored[key].body), err

@@ -129,7 +129,7 @@ func (b *backend) inspect(ctx context.Context, condition string) ([]backends.Loc
 
 func (b *backend) PostStop(ctx context.Context, holder backends.LockStatus, reason backends.StopReason) error {
 	if !holder.Recorded {
-		return backends.ErrStranger
+		return backends.ErrCannotStop
 	}
 	_, err := b.write(ctx, "UPDATE "+b.tables.state+" SET stop_run = run, stop_reason = "+textValue(reason)+
 		" WHERE "+isKey(holder.Key)+" AND run = "+textValue(holder.Record.Run))

@@ -64,7 +64,7 @@ func (s *Set) LeaseStore() backends.LeaseStore {
 
 // SessionIsProof reports whether holding the backend's own lock keeps all other runs out, with or
 // without a stored lease. It is for a backend that keeps leases.
-func (s *Set) SessionIsProof() bool { return s.Sessions != nil && s.Sessions.Sole() }
+func (s *Set) SessionIsProof() bool { return s.Sessions != nil && s.Sessions.SingleServer() }
 
 // A Lock is a backend's lock with its abilities.
 type Lock struct {

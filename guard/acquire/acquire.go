@@ -67,7 +67,7 @@ type Acquirer struct {
 	store   *state.Store
 	source  lock.Source
 
-	patience  patience
+	attempts  attemptLog
 	replacer  replacer
 	pause     notes.Pause // the last that was seen
 	unpaused  bool        // no pause was found, so the pauses are next read with the lock in hand
@@ -83,7 +83,7 @@ type Acquirer struct {
 func New(m system.Machine, backend *ability.Set, store *state.Store, req Request) *Acquirer {
 	a := &Acquirer{Request: req, m: m, backend: backend, store: store}
 	a.source = lock.SourceFor(m, backend, req.Observe)
-	a.patience.begun = m.Now()
+	a.attempts.begun = m.Now()
 	a.queue.member = a.newMember()
 	return a
 }
@@ -97,7 +97,7 @@ func (a *Acquirer) Acquire(ctx context.Context) (grant Grant, err error) {
 		grant, err = a.attempt(ctx)
 		return err
 	}
-	err = system.Retry(ctx, a.m, try, a.patienceFor)
+	err = system.Retry(ctx, a.m, try, a.retryPolicyFor)
 	if err == nil && a.Abandoned() {
 		a.letGo(grant.Lock)
 		grant, err = Grant{}, ErrAbandoned
@@ -143,7 +143,7 @@ func (a *Acquirer) attempt(ctx context.Context) (Grant, error) {
 
 // dealWithHolder does what the run was asked to do about a busy lock: nothing, replace, or wait.
 func (a *Acquirer) dealWithHolder(ctx context.Context, busy error) (Grant, error) {
-	a.patience.reached = true
+	a.attempts.reached = true
 	if err := a.keepPlace(ctx); err != nil {
 		return Grant{}, err
 	}
@@ -172,7 +172,7 @@ func (a *Acquirer) dealWithHolder(ctx context.Context, busy error) (Grant, error
 
 // confirm reads the lock's state, and returns why the run must give the lock back, if it must.
 func (a *Acquirer) confirm(ctx context.Context, grant *Grant) error {
-	a.patience.reached = true
+	a.attempts.reached = true
 	a.replacer.eviction = nil
 	if err := a.checkLatest(ctx); err != nil {
 		return err

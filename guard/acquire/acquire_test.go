@@ -104,7 +104,7 @@ func TestGrantAfterARestart(t *testing.T) {
 		b := guardtest.New()
 		awayFor(time.Second)(b)
 		_, err := host{}.acquire(t, b, flags{replace: true, wait: term})
-		latest, _ := b.Nominee(t.Context(), guardtest.Key)
+		latest, _ := b.LatestReplacer(t.Context(), guardtest.Key)
 		if err != nil || latest != "new" {
 			t.Errorf("got %v, and the latest run is %q", err, latest)
 		}
@@ -171,7 +171,7 @@ func TestNoGrant(t *testing.T) {
 		b := guardtest.New()
 		b.Before(guardtest.TryLock, func(ctx context.Context) error {
 			b.Start(guardtest.Claim("later"))
-			return b.Nominate(ctx, guardtest.Claim("later"))
+			return b.SetReplacer(ctx, guardtest.Claim("later"))
 		})
 		_, err := host{}.acquire(t, b, flags{replace: true})
 		if !errors.Is(err, acquire.ErrOvertaken) || b.AskedToStop("later") != "" {

@@ -42,6 +42,6 @@ func (a *Acquirer) announceWait(ctx context.Context) error {
 }
 
 func sameHolder(a, b backends.LockStatus) bool {
-	sameProcess := a.Who().PID == b.Who().PID && a.Stranger.Session == b.Stranger.Session
+	sameProcess := a.Who().PID == b.Who().PID && a.Unrecorded.Session == b.Unrecorded.Session
 	return sameProcess && a.Holder() == b.Holder() && a.Label == b.Label
 }

@@ -29,14 +29,14 @@ const (
 // errNoRecordYet means that a holder is a runlock, but must show more of itself before it may be asked to stop.
 var errNoRecordYet = errors.New("the holder has not written its record yet")
 
-// A StrangerError reports a holder that cannot be asked to stop.
-type StrangerError struct {
+// A CannotStopError reports a holder that cannot be asked to stop.
+type CannotStopError struct {
 	Holder backends.LockStatus
 }
 
-func (e *StrangerError) Error() string { return "the holder is " + backends.ErrStranger.Error() }
+func (e *CannotStopError) Error() string { return "the holder is " + backends.ErrCannotStop.Error() }
 
-// A stopPermit is asked before each request. After [errNoRecordYet], or an early [backends.ErrStranger], it is asked again.
+// A stopPermit is asked before each request. After [errNoRecordYet], or an early [backends.ErrCannotStop], it is asked again.
 type stopPermit func(context.Context, backends.LockStatus) error
 
 // An eviction follows one slot until the run that was asked to stop has left it.
@@ -74,7 +74,7 @@ func (e *eviction) Over(s backends.LockStatus) bool {
 	switch {
 	case !s.Held:
 		return true
-	case e.asked == nil, s.Stranger.Survivor:
+	case e.asked == nil, s.Unrecorded.Survivor:
 		return false
 	case e.asked.Holder() == "":
 		return s.Who().PID != e.asked.Who().PID
@@ -90,7 +90,7 @@ func (e *eviction) Over(s backends.LockStatus) bool {
 func (e *eviction) Ask(ctx context.Context, holder backends.LockStatus) error {
 	settled := e.look()
 	err := e.post(ctx, holder)
-	e.unaskable = errors.Is(err, backends.ErrStranger)
+	e.unaskable = errors.Is(err, backends.ErrCannotStop)
 	switch {
 	case errors.Is(err, errNoRecordYet):
 		return nil
@@ -106,7 +106,7 @@ func (e *eviction) Ask(ctx context.Context, holder backends.LockStatus) error {
 // or cannot be seen from here.
 func (e *eviction) Unseen(key backends.Key) error {
 	if e.look() {
-		return &StrangerError{backends.LockStatus{Key: key, Held: true}}
+		return &CannotStopError{backends.LockStatus{Key: key, Held: true}}
 	}
 	return nil
 }
@@ -135,8 +135,8 @@ func (e *eviction) post(ctx context.Context, holder backends.LockStatus) error {
 	if e.asked != nil && e.m.Since(e.posted) < repostInterval {
 		return nil
 	}
-	if holder.Stranger.Survivor {
-		return backends.ErrStranger
+	if holder.Unrecorded.Survivor {
+		return backends.ErrCannotStop
 	}
 	if err := e.permit(ctx, holder); err != nil {
 		return err
@@ -163,5 +163,5 @@ func cannotAsk(s backends.LockStatus) error {
 	if s.RecordErr != nil && !missing {
 		return fmt.Errorf("stopping a run needs its record: %w", s.RecordErr)
 	}
-	return &StrangerError{s}
+	return &CannotStopError{s}
 }

@@ -75,7 +75,7 @@ func (a *Acquirer) dirsOf(ctx context.Context, holders []backends.LockStatus) (d
 	for _, holder := range holders {
 		dir := labels.DirOf(holder.Holder())
 		switch {
-		case holder.Stranger.Survivor, holder.Recorded && holder.Record.Host != a.m.Self().Host:
+		case holder.Unrecorded.Survivor, holder.Recorded && holder.Record.Host != a.m.Self().Host:
 		case holder.Recorded && dir.Known():
 			dirs = append(dirs, dir)
 		default: // it has not stored its directory yet, or cannot

@@ -49,7 +49,7 @@ func (a *Acquirer) heedPauses(pauses []notes.Pause, readErr error) error {
 	switch {
 	case a.IgnorePause:
 		return nil
-	case a.patience.reached && errors.Is(readErr, backends.ErrNoAnswer):
+	case a.attempts.reached && errors.Is(readErr, backends.ErrNoAnswer):
 		return outage{readErr}
 	case readErr != nil:
 		return readErr
@@ -63,7 +63,7 @@ func (a *Acquirer) heedPauses(pauses []notes.Pause, readErr error) error {
 	if a.pauseLeft() <= 0 {
 		return nil
 	}
-	a.patience.reached = true
+	a.attempts.reached = true
 	a.unpaused, a.announced = false, announcement{}
 	return &Paused{a.pause}
 }

@@ -44,7 +44,7 @@ func (a *Acquirer) joinReplaceOrder(ctx context.Context) error {
 		return nil
 	}
 	err := system.BoundedDo(ctx, a.m, system.AnswerTime, func(ctx context.Context) error {
-		return order.Nominate(ctx, a.claim(1))
+		return order.SetReplacer(ctx, a.claim(1))
 	})
 	switch {
 	case err == nil:
@@ -54,7 +54,7 @@ func (a *Acquirer) joinReplaceOrder(ctx context.Context) error {
 	case errors.Is(err, backends.ErrUnavailable):
 		return err // the run waits for the server, and joins then
 	default:
-		a.Observe(event.Event{Step: event.Unordered, Err: err})
+		a.Observe(event.Event{Step: event.ReplaceOrderFailed, Err: err})
 	}
 	r.joined = true
 	return nil
@@ -65,7 +65,7 @@ func (a *Acquirer) checkLatest(ctx context.Context) error {
 		return nil
 	}
 	latest, err := system.Bounded(ctx, a.m, system.AnswerTime, func(ctx context.Context) (backends.RunID, error) {
-		return a.backend.ReplaceOrder.Nominee(ctx, a.claim(1).Key)
+		return a.backend.ReplaceOrder.LatestReplacer(ctx, a.claim(1).Key)
 	})
 	switch {
 	case err != nil:
@@ -135,7 +135,7 @@ func (a *Acquirer) mayStop(ctx context.Context, holder backends.LockStatus) erro
 	if a.store.OncePer.Applies() && !holder.Recorded {
 		// It may be this window's own run, about to write its record.
 		if holder.Holder() == "" {
-			return backends.ErrStranger
+			return backends.ErrCannotStop
 		}
 		return errNoRecordYet
 	}

@@ -48,7 +48,7 @@ func TestStop(t *testing.T) {
 		b, begun := guardtest.New(), time.Now()
 		b.Give(guardtest.Claim("unrecorded"))
 		_, err := stop(t, b)
-		if _, ok := errors.AsType[*acquire.StrangerError](err); !ok || time.Since(begun) < system.StoreTime {
+		if _, ok := errors.AsType[*acquire.CannotStopError](err); !ok || time.Since(begun) < system.StoreTime {
 			t.Errorf("got %v after %v", err, time.Since(begun))
 		}
 	})

@@ -64,7 +64,7 @@ func (a *Acquirer) takeFreeSlot(ctx context.Context, first int) (Grant, error) {
 func (a *Acquirer) knownBusy(ctx context.Context) (map[int]error, error) {
 	lease := a.backend.Terms().Lease
 	askingIsDue := a.waitLeft() <= 0 || (lease > 0 && a.m.Since(a.askedAll) >= lease)
-	if a.Slots <= slotsAskedFor || a.patience.obstacle != holder || askingIsDue {
+	if a.Slots <= slotsAskedFor || a.attempts.obstacle != holder || askingIsDue {
 		a.askedAll = a.m.Now()
 		return a.source.KnownBusy(ctx, a.Name)
 	}
@@ -82,11 +82,11 @@ func (a *Acquirer) block(ctx context.Context) (Grant, error) {
 	a.queue.yieldedTo = 0 // those who were ahead when this attempt began have gone
 	a.hasWaited.Store(true)
 	begun := a.m.Now()
-	patience := a.blockTime()
-	grant, err := a.take(ctx, 1, patience)
-	a.patience.blocked = a.m.Since(begun) >= system.DefaultPoll
+	timeout := a.blockTime()
+	grant, err := a.take(ctx, 1, timeout)
+	a.attempts.blocked = a.m.Since(begun) >= system.DefaultPoll
 	// A run that was suspended finds its time over, although the backend is sound.
-	overslept := err != nil && !errors.Is(err, backends.ErrUnavailable) && a.m.Since(begun)-patience >= system.AnswerTime
+	overslept := err != nil && !errors.Is(err, backends.ErrUnavailable) && a.m.Since(begun)-timeout >= system.AnswerTime
 	if errors.Is(err, backends.ErrBusy) || errors.Is(err, errGoneAtOnce) || overslept {
 		return a.takeFreeSlot(ctx, 1)
 	}
@@ -105,7 +105,7 @@ func (a *Acquirer) beforeLeaseIsStored(ctx context.Context, key backends.Key) er
 }
 
 // take makes one attempt on one slot.
-func (a *Acquirer) take(ctx context.Context, slot int, patience time.Duration) (Grant, error) {
+func (a *Acquirer) take(ctx context.Context, slot int, timeout time.Duration) (Grant, error) {
 	claim := a.claim(slot)
 	// First, because taking the lock for a moment could make another host skip.
 	if _, err := inspect.CheckSurvivor(ctx, a.m, a.backend, claim.Key); err != nil {
@@ -114,10 +114,10 @@ func (a *Acquirer) take(ctx context.Context, slot int, patience time.Duration) (
 	if a.lockMayOutliveProcess() {
 		a.AwaitCatch()
 	}
-	limit := patience + system.AnswerTime
-	attempt := lock.Attempt{Claim: claim, Patience: patience, Veto: a.beforeLeaseIsStored}
+	limit := timeout + system.AnswerTime
+	attempt := lock.Attempt{Claim: claim, Timeout: timeout, Veto: a.beforeLeaseIsStored}
 	attempt.FinishBy = a.m.Now().Add(limit)
-	if patience == 0 && !a.store.OncePer.Applies() { // with --once-per, most runs that get this far still skip
+	if timeout == 0 && !a.store.OncePer.Applies() { // with --once-per, most runs that get this far still skip
 		attempt.Notes = a.store.SnapshotNotes()
 	}
 	take := func(ctx context.Context) (lock.Lock, error) { return a.source.Take(ctx, attempt) }
@@ -136,7 +136,7 @@ func (a *Acquirer) take(ctx context.Context, slot int, patience time.Duration) (
 	// After a wait or a slow answer nobody knows when the lease began. A suspended waiter may even
 	// have won the lock and lost it again.
 	slow := a.m.Since(grant.Since) >= lock.TimingOf(a.backend.Terms().Lease).Interval
-	if patience > 0 || slow {
+	if timeout > 0 || slow {
 		grant.Since = a.m.Now()
 		return grant, a.renewOrRelease(ctx, grant.Lock)
 	}

@@ -92,7 +92,7 @@ func (a *Acquirer) takeInTurn(ctx context.Context) (Grant, error) {
 // keepPlace takes or renews the run's place. It returns only errors that end the attempt.
 func (a *Acquirer) keepPlace(ctx context.Context) error {
 	if a.queue.noStore != nil {
-		a.tellUnqueued(a.queue.noStore)
+		a.tellQueueFailed(a.queue.noStore)
 	}
 	if a.queue.member == nil || a.m.Since(a.queue.failed) < retryAfterFailure {
 		return nil
@@ -106,7 +106,7 @@ func (a *Acquirer) keepPlace(ctx context.Context) error {
 		a.queue.failed = time.Time{}
 	case ctx.Err() != nil:
 	case errors.Is(err, backends.ErrBusy): // others were writing, and the next attempt tries again
-		a.tellUnqueued(err)
+		a.tellQueueFailed(err)
 	default:
 		a.queueFailed(err)
 	}
@@ -126,12 +126,12 @@ func (a *Acquirer) keepPlaceDuring(ctx context.Context, obstacle error) error {
 
 func (a *Acquirer) queueFailed(cause error) {
 	a.queue.failed = a.m.Now()
-	a.tellUnqueued(cause)
+	a.tellQueueFailed(cause)
 }
 
-func (a *Acquirer) tellUnqueued(cause error) {
+func (a *Acquirer) tellQueueFailed(cause error) {
 	if !a.queue.told {
-		a.Observe(event.Event{Step: event.Unqueued, Err: cause})
+		a.Observe(event.Event{Step: event.QueueFailed, Err: cause})
 	}
 	a.queue.told = true
 }
@@ -153,9 +153,9 @@ func (a *Acquirer) abandonQueue() {
 	})
 }
 
-func (a *Acquirer) leaveQueue(ctx context.Context, patience func(error) system.RetryPolicy) {
+func (a *Acquirer) leaveQueue(ctx context.Context, policy func(error) system.RetryPolicy) {
 	if a.queue.member != nil {
-		_ = system.Retry(ctx, a.m, func() error { return a.queue.member.Leave(ctx) }, patience)
+		_ = system.Retry(ctx, a.m, func() error { return a.queue.member.Leave(ctx) }, policy)
 	}
 }
 

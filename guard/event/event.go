@@ -14,30 +14,30 @@ type Step int
 
 // The steps of a run.
 const (
-	Waiting        Step = iota // for Holders, behind Ahead other waiters
-	Replacing                  // Holders
-	Locked                     // the lock is taken
-	Started                    // the job, as PID
-	Forwarded                  // Signal
-	Stopping                   // the job, for Reason
-	Killing                    // the grace period is over
-	Unkillable                 // part of the job outlasts KILL, and runlock waits for it
-	Lost                       // the lock, because of Err
-	Retaken                    // the lock, which had gone because of Err
-	Unrecorded                 // the record could not be kept because of Err
-	Holding                    // the lock for MinHold
-	Released                   // the lock, or failed to because of Err
-	StillWaiting               // for Holders, which were asked to stop some seconds ago
-	Unordered                  // the run has no place in the order of those that replace, because of Err
-	Unleased                   // the lock has no lease behind it, because of Err
-	Outwaiting                 // a lease whose holder may be dead
-	Outage                     // the server or the connection is away, because of Err, and the run goes on
-	LongOutage                 // a waiter's server is still away, because of Err
-	Recovered                  // the holder's outage is over
-	AwaitingResume             // of Pause
-	Unnoted                    // the history cannot be used, because of Err
-	Warned                     // by the backend, of Warning
-	Unqueued                   // the waiter has no place in the queue, because of Err
+	Waiting            Step = iota // for Holders, behind Ahead other waiters
+	Replacing                      // Holders
+	Locked                         // the lock is taken
+	Started                        // the job, as PID
+	Forwarded                      // Signal
+	Stopping                       // the job, for Reason
+	Killing                        // the grace period is over
+	Unkillable                     // part of the job outlasts KILL, and runlock waits for it
+	Lost                           // the lock, because of Err
+	Retaken                        // the lock, which had gone because of Err
+	RecordFailed                   // the record could not be kept because of Err
+	Holding                        // the lock for MinHold
+	Released                       // the lock, or failed to because of Err
+	StillWaiting                   // for Holders, which were asked to stop some seconds ago
+	ReplaceOrderFailed             // the run has no place in the order of those that replace, because of Err
+	LeaseFailed                    // the lock has no lease behind it, because of Err
+	WaitingForExpiry               // a lease whose holder may be dead
+	Outage                         // the server or the connection is away, because of Err, and the run goes on
+	LongOutage                     // a waiter's server is still away, because of Err
+	Recovered                      // the holder's outage is over
+	AwaitingResume                 // of Pause
+	HistoryFailed                  // the history cannot be used, because of Err
+	Warned                         // by the backend, of Warning
+	QueueFailed                    // the waiter has no place in the queue, because of Err
 )
 
 // LongOutageTime is how long a waiter keeps quiet about a server that is away.

@@ -107,9 +107,9 @@ func showHolder(s *backends.LockStatus, run backends.RunID) {
 	s.Held = true
 	s.Recorded = s.Record != nil && s.Record.Run == run
 	if s.Recorded {
-		s.Stranger = backends.UnrecordedHolder{}
+		s.Unrecorded = backends.UnrecordedHolder{}
 	} else {
-		s.Stranger.Run = run
+		s.Unrecorded.Run = run
 	}
 }
 

@@ -38,7 +38,7 @@ func ShowSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, s
 	}
 	self := m.Self()
 	// A holder on this host may be the killed run itself, which shows until its lease ends.
-	heldElsewhere := status.Who().Host != self.Host || status.Stranger.Session != 0
+	heldElsewhere := status.Who().Host != self.Host || status.Unrecorded.Session != 0
 	if status.Held && heldElsewhere {
 		return nil
 	}
@@ -50,7 +50,7 @@ func ShowSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, s
 		Started: m.Wall().Add(-survivor.Age),
 	}
 	status.Held, status.Recorded = true, false
-	status.Stranger = backends.UnrecordedHolder{Process: process, Survivor: true, HeldFor: survivor.Age}
+	status.Unrecorded = backends.UnrecordedHolder{Process: process, Survivor: true, HeldFor: survivor.Age}
 	return nil
 }
 

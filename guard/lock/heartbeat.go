@@ -37,7 +37,7 @@ func (k *Keeper) renewUntil(ctx context.Context) {
 				k.lose(cause)
 			}
 		case k.options.ContinueOnLoss:
-			k.retakePatiently(ctx, cause)
+			k.retakeUntilHeld(ctx, cause)
 		case k.jobRuns:
 			k.retakeWhileStopping(ctx, cause)
 		default:
@@ -64,11 +64,11 @@ func (k *Keeper) renew(repeating context.Context) error {
 		return errSuspended // no retake: another run may have come and gone meanwhile
 	}
 	// After a shorter suspension the renewal still gets a moment to be answered.
-	patience := max(k.traits.SilentAfter()-spent, k.traits.Lease/10)
-	patience = min(patience, k.traits.KillAfter()-spent)
+	timeout := max(k.traits.SilentAfter()-spent, k.traits.Lease/10)
+	timeout = min(timeout, k.traits.KillAfter()-spent)
 	held := k.lock
 	var failure atomic.Pointer[error]
-	stopAlarm := k.m.AfterFunc(patience, func() { k.lose(errSilent(patience, held, failure.Load())) })
+	stopAlarm := k.m.AfterFunc(timeout, func() { k.lose(errSilent(timeout, held, failure.Load())) })
 	defer stopAlarm()
 
 	// A silent renewal is not cancelled before the lease ends. That would close the connection,
@@ -123,8 +123,8 @@ func (k *Keeper) retakeQuickly(ctx context.Context, cause error) error {
 	return nil
 }
 
-// retakePatiently tries until the lock is back or ctx ends.
-func (k *Keeper) retakePatiently(ctx context.Context, cause error) {
+// retakeUntilHeld tries until the lock is back or ctx ends.
+func (k *Keeper) retakeUntilHeld(ctx context.Context, cause error) {
 	_ = k.releaseLock()
 	try := func() error { return k.retake(ctx, system.AnswerTime, cause) }
 	_ = system.Retry(ctx, k.m, try, func(error) system.RetryPolicy {
@@ -182,16 +182,16 @@ func isUnconfirmed(err error) bool {
 }
 
 // errSilent takes the error of the last unconfirmed renewal, if there was one.
-func errSilent(patience time.Duration, held Lock, failure *error) error {
-	patience = patience.Round(100 * time.Millisecond)
+func errSilent(timeout time.Duration, held Lock, failure *error) error {
+	timeout = timeout.Round(100 * time.Millisecond)
 	cause := held.Outage()
 	if failure != nil {
 		cause = *failure
 	}
 	if cause != nil {
-		return fmt.Errorf("its lease could not be renewed for %v: %w", patience, cause)
+		return fmt.Errorf("its lease could not be renewed for %v: %w", timeout, cause)
 	}
-	return fmt.Errorf("its heartbeat got no answer for %v", patience)
+	return fmt.Errorf("its heartbeat got no answer for %v", timeout)
 }
 
 func errRetakeFailed(cause, err error) error {

@@ -141,14 +141,14 @@ func (l *leasedLock) covered() bool {
 // checkSession returns nil if the session has answered a check that was begun since the given time.
 func (l *leasedLock) checkSession(ctx context.Context, since time.Time, leaseRenewed bool) error {
 	overdue := l.session.checking()
-	patience := l.answerTime()
+	timeout := l.answerTime()
 	switch {
 	case !overdue:
 		l.session.beginCheck(l.covered())
 	case !leaseRenewed:
-		patience = time.Millisecond // the time is better spent on the lease
+		timeout = time.Millisecond // the time is better spent on the lease
 	}
-	check := l.session.awaitCheck(ctx, patience)
+	check := l.session.awaitCheck(ctx, timeout)
 	if check == nil {
 		if overdue && leaseRenewed {
 			l.session.abandonCheck() // other connections get through, so this one is dead
@@ -204,7 +204,7 @@ func (l *leasedLock) put(ctx context.Context, over backends.Lease) error {
 		// The fence is at least the time, so it also grows after the stored one was deleted or set back.
 		l.fence = max(over.Fence+1, uint64(max(0, l.m.Wall().UnixMilli())))
 	}
-	own := backends.Lease{Claim: l.claim, Tenant: l.m.Tenant(), Fence: l.fence, Term: l.timing.Lease}
+	own := backends.Lease{Claim: l.claim, ProcessID: l.m.ProcessID(), Fence: l.fence, Term: l.timing.Lease}
 	sent := l.m.Now()
 	if err := l.source.store.PutLease(ctx, own, over); err != nil {
 		return err

@@ -64,7 +64,7 @@ func (s *source) KnownBusy(ctx context.Context, name string) (map[int]error, err
 	}
 	if !s.backend.SessionIsProof() { // each attempt would only read the same leases again
 		for _, l := range leases {
-			if l.Tenant != s.m.Tenant() { // an unanswered write may have left this run's own
+			if l.ProcessID != s.m.ProcessID() { // an unanswered write may have left this run's own
 				slots = append(slots, l.Slot)
 			}
 		}
@@ -115,10 +115,10 @@ func (s *source) addLease(ctx context.Context, attempt Attempt, session backends
 	if !isUnwritten || !s.backend.SessionIsProof() {
 		return nil, err
 	}
-	if err := s.backend.Sessions.Insist(ctx, session); err != nil {
+	if err := s.backend.Sessions.KeepWithoutLease(ctx, session); err != nil {
 		return nil, err
 	}
-	s.observe(event.Event{Step: event.Unleased, Slot: attempt.Slot, Err: unwritten.error})
+	s.observe(event.Event{Step: event.LeaseFailed, Slot: attempt.Slot, Err: unwritten.error})
 	return l, nil // its renewals take the lease as soon as they can
 }
 
@@ -154,8 +154,8 @@ func (l *leasedLock) takeLease(ctx context.Context, attempt Attempt) error {
 			}
 			return nil
 		}
-		if notYet, ok := errors.AsType[*backends.NotYet](err); ok {
-			return &Leased{Stale: true, Unseen: true, Ends: l.m.Wall().Add(notYet.Left)}
+		if failover, ok := errors.AsType[*backends.FailoverWait](err); ok {
+			return &Leased{Stale: true, Unseen: true, Ends: l.m.Wall().Add(failover.Left)}
 		}
 		if !errors.Is(err, backends.ErrBusy) {
 			return &writeError{err}

@@ -239,7 +239,7 @@ func TestOnASingleServer(t *testing.T) {
 		b.Before(guardtest.PutLease, guardtest.FailFor(time.Second, errTableLocked))
 		r := newRun(singleServer(b), "a")
 		held := r.take(t)
-		if held.Traits().Fence != 0 || r.events.Count(event.Unleased) != 1 {
+		if held.Traits().Fence != 0 || r.events.Count(event.LeaseFailed) != 1 {
 			t.Error("want no fence, and one report")
 		}
 		keepFor(t, held, term)

@@ -20,8 +20,8 @@ type Source interface {
 // An Attempt is one bid for a lock.
 type Attempt struct {
 	backends.Claim
-	// Patience is how long to queue. It must be zero unless the backend is a [backends.BlockingLocker].
-	Patience time.Duration
+	// Timeout is how long to queue. It must be zero unless the backend is a [backends.BlockingLocker].
+	Timeout time.Duration
 	// Veto, if set, is asked just before a lease is stored. Its error ends the attempt.
 	Veto func(context.Context, backends.Key) error
 	// Notes, if set, are those that the run will read once it has the lock. See [Traits.State].

@@ -29,8 +29,8 @@ func (p Plain) Take(ctx context.Context, attempt Attempt) (Lock, error) {
 
 // TakeOwn returns the backend's lock as the backend gives it.
 func (p Plain) TakeOwn(ctx context.Context, attempt Attempt) (backends.Lock, error) {
-	if attempt.Patience > 0 {
-		return p.Backend.Blocking.WaitLock(ctx, attempt.Claim, attempt.Patience)
+	if attempt.Timeout > 0 {
+		return p.Backend.Blocking.WaitLock(ctx, attempt.Claim, attempt.Timeout)
 	}
 	return p.Backend.TryLock(ctx, attempt.Claim)
 }

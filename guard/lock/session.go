@@ -77,8 +77,8 @@ func (s *session) runCheck(ctx context.Context, check *sessionCheck, covered boo
 }
 
 // awaitCheck returns nil if the check is not done in time. It then goes on.
-func (s *session) awaitCheck(ctx context.Context, patience time.Duration) *sessionCheck {
-	ctx, cancel := s.source.m.WithTimeout(ctx, patience)
+func (s *session) awaitCheck(ctx context.Context, timeout time.Duration) *sessionCheck {
+	ctx, cancel := s.source.m.WithTimeout(ctx, timeout)
 	defer cancel()
 	check := s.check
 	select {

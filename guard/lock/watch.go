@@ -11,7 +11,7 @@ import (
 
 // InForce reports whether a lease's run may still have a job. One whose runlock has ended on this host has none.
 func InForce(m system.Machine, l backends.Lease) bool {
-	return l.Run != "" && l.Left > 0 && !m.TenantEnded(l.Tenant)
+	return l.Run != "" && l.Left > 0 && !m.ProcessEnded(l.ProcessID)
 }
 
 // unchanged reports whether nobody has written the lease between two readings.

@@ -66,7 +66,7 @@ func TestPauseCoversItsHostByAnySpelling(t *testing.T) {
 func TestSkipsTellHowLongAHolderWithoutARecordHasBeenThere(t *testing.T) {
 	session := func(id uint64) []backends.LockStatus {
 		return []backends.LockStatus{
-			{Key: backends.Key{Slot: 1}, Held: true, Stranger: backends.UnrecordedHolder{Session: id}},
+			{Key: backends.Key{Slot: 1}, Held: true, Unrecorded: backends.UnrecordedHolder{Session: id}},
 		}
 	}
 	first := time.UnixMilli(1798081201000)
@@ -78,7 +78,7 @@ func TestSkipsTellHowLongAHolderWithoutARecordHasBeenThere(t *testing.T) {
 	for id, want := range map[uint64]time.Duration{42: time.Hour, 43: 0} {
 		holders := session(id)
 		skips.SetAges(holders, first.Add(time.Hour))
-		if got := holders[0].Stranger.HeldFor; got != want {
+		if got := holders[0].Unrecorded.HeldFor; got != want {
 			t.Errorf("session %d has held for %v, want %v", id, got, want)
 		}
 	}

@@ -21,8 +21,8 @@ type Waiter struct {
 // A Place is a waiter's entry in the queue.
 type Place struct {
 	Waiter
-	// Tenant is as in a [backends.Lease].
-	Tenant      string `json:"tenant,omitempty"`
+	// ProcessID is as in a [backends.Lease].
+	ProcessID   string `json:"tenant,omitempty"`
 	Slots       int    `json:"slots"`
 	IgnorePause bool   `json:"ignore_pause,omitempty"`
 	// The place lasts for Term from when it was Renewed, by its host's clock.

@@ -32,7 +32,7 @@ func holderName(s backends.LockStatus) string {
 	if s.Record != nil {
 		last = s.Record.Run
 	}
-	return fmt.Sprintf("%d/%d/%x/%x", s.Stranger.Session, s.Stranger.PID, s.Stranger.Run, last)
+	return fmt.Sprintf("%d/%d/%x/%x", s.Unrecorded.Session, s.Unrecorded.PID, s.Unrecorded.Run, last)
 }
 
 // DecodeSkips leaves out what is damaged.
@@ -100,7 +100,7 @@ func (s *Skips) SetAges(holders []backends.LockStatus, now time.Time) {
 			continue
 		}
 		if first := s.firstBehind(holder); !first.IsZero() {
-			holders[i].Stranger.HeldFor = max(holder.Stranger.HeldFor, now.Sub(first))
+			holders[i].Unrecorded.HeldFor = max(holder.Unrecorded.HeldFor, now.Sub(first))
 		}
 	}
 }

@@ -39,7 +39,7 @@ func Key(name string) backends.NoteKey { return backends.NoteKey{Name: name, Kin
 // Alive reports whether a place still counts. One that is dated far ahead does not, or a wrong
 // clock could make it last for years.
 func Alive(m system.Machine, p notes.Place) bool {
-	return m.Wall().Sub(p.Renewed).Abs() < p.Term && !m.TenantEnded(p.Tenant)
+	return m.Wall().Sub(p.Renewed).Abs() < p.Term && !m.ProcessEnded(p.ProcessID)
 }
 
 // Options describe a waiter.
@@ -175,7 +175,7 @@ func (q *Member) JoinOrRenew(ctx context.Context) error {
 		return nil
 	}
 	own, pauses := q.own, q.pauses // copies, since the write may be left behind
-	own.Tenant, own.Renewed = q.m.Tenant(), q.m.Wall().UTC()
+	own.ProcessID, own.Renewed = q.m.ProcessID(), q.m.Wall().UTC()
 	limited := q.options.MaxWaiting > 0 && !q.Joined()
 	renewOrJoin := func(places []notes.Place) ([]notes.Place, error) {
 		if i := indexOf(places, own.Run); i >= 0 {

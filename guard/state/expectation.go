@@ -26,7 +26,7 @@ func (s *Store) expectAfterSkip(ctx context.Context, now time.Time) {
 	history, err := decodeHistory(read[0])
 	if err != nil || change(&history) {
 		_, err = s.amendHistory(ctx, system.StoreTime, false, change)
-		s.tellUnnoted(err)
+		s.tellHistoryFailed(err)
 	}
 }
 
@@ -36,10 +36,10 @@ func (s *Store) expect(ctx context.Context, summary, schedule backends.Note) {
 		err := system.BoundedDo(ctx, s.m, system.StoreTime, func(ctx context.Context) error {
 			return lister.List(ctx, s.Name)
 		})
-		s.tellUnnoted(err)
+		s.tellHistoryFailed(err)
 	}
 	if s.notes != nil && s.changesSchedule(schedule) {
-		s.tellUnnoted(system.BoundedDo(ctx, s.m, system.StoreTime, s.writeSchedule))
+		s.tellHistoryFailed(system.BoundedDo(ctx, s.m, system.StoreTime, s.writeSchedule))
 	}
 }
 

@@ -21,7 +21,7 @@ var (
 )
 
 // A call is a run or a skip. It returns how often it has told that it cannot use the notes.
-type call func(*testing.T, *guardtest.Backend, notes.Expectation) (unnoted int)
+type call func(*testing.T, *guardtest.Backend, notes.Expectation) (historyFailed int)
 
 func openExpecting(b *guardtest.Backend, expected notes.Expectation, events *guardtest.Events) *state.Store {
 	options := state.Options{Name: guardtest.Name, Expected: expected, Observe: events.Observe}
@@ -38,13 +38,13 @@ func startRun(t *testing.T, b *guardtest.Backend, expected notes.Expectation) in
 	if err := owner.Begin(t.Context(), 0); err != nil {
 		t.Fatal(err)
 	}
-	return events.Count(event.Unnoted)
+	return events.Count(event.HistoryFailed)
 }
 
 func skip(t *testing.T, b *guardtest.Backend, expected notes.Expectation) int {
 	var events guardtest.Events
 	openExpecting(b, expected, &events).CountSkip(t.Context(), nil)
-	return events.Count(event.Unnoted)
+	return events.Count(event.HistoryFailed)
 }
 
 func wantExpected(t *testing.T, b *guardtest.Backend, schedule notes.Schedule, every time.Duration) {
@@ -94,9 +94,9 @@ func testSchedule(t *testing.T, call call) {
 		const later = `{"format":2}`
 		b := guardtest.New()
 		b.SetNote(backends.ScheduleNote, []byte(later))
-		unnoted := call(t, b, expectNightly)
-		if got := string(b.Note(backends.ScheduleNote)); got != later || unnoted != 1 {
-			t.Errorf("it is %q, told %d times", got, unnoted)
+		historyFailed := call(t, b, expectNightly)
+		if got := string(b.Note(backends.ScheduleNote)); got != later || historyFailed != 1 {
+			t.Errorf("it is %q, told %d times", got, historyFailed)
 		}
 	})
 	guardtest.Run(t, "that cannot be read is removed by the next call", func(t *testing.T) {

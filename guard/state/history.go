@@ -114,7 +114,7 @@ func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
 		labels = o.store.Labels(ctx)
 	}
 	history, err := o.store.amendHistory(ctx, limit, oncePer.Applies(), change)
-	o.store.tellUnnoted(err)
+	o.store.tellHistoryFailed(err)
 	if err == nil {
 		o.predecessor = history.CountedIn(own.Slot).Newest()
 	}
@@ -152,7 +152,7 @@ func (o *Owner) noteEnd(stopped backends.StopReason, jobStarted bool) {
 		_, err := o.store.amendHistory(ctx, system.StoreTime, false, change)
 		return err
 	})
-	o.store.tellUnnoted(err)
+	o.store.tellHistoryFailed(err)
 }
 
 // leftInOtherSlots is for a run that has succeeded. It returns the records that a reader would count as later

@@ -19,7 +19,7 @@ func TestContendedNote(t *testing.T) {
 		b.Before(guardtest.Amend, guardtest.FailFor(10*time.Second, backends.ErrBusy))
 		r.finish(0)
 		wantListed(t, b, "a")
-		if r.events.Count(event.Unnoted) > 0 {
+		if r.events.Count(event.HistoryFailed) > 0 {
 			t.Error("told of a wait that ended well")
 		}
 	})
@@ -46,7 +46,7 @@ func TestContendedNote(t *testing.T) {
 			b.Before(guardtest.Amend, guardtest.Fail(err))
 			start := time.Now()
 			r.finish(0)
-			if told := r.events.Count(event.Unnoted); told != 1 || time.Since(start) > longest {
+			if told := r.events.Count(event.HistoryFailed); told != 1 || time.Since(start) > longest {
 				t.Errorf("told %d times, after %v", told, time.Since(start))
 			}
 		})

@@ -40,7 +40,7 @@ func (s *Store) storeLabel(ctx context.Context, claim backends.Claim) {
 		labels.Set(claim, s.Label, s.Dir)
 		return labels.Encode()
 	}
-	s.tellUnnoted(system.BoundedDo(ctx, s.m, system.StoreTime, func(ctx context.Context) error {
+	s.tellHistoryFailed(system.BoundedDo(ctx, s.m, system.StoreTime, func(ctx context.Context) error {
 		return s.notes.Amend(ctx, s.labelsKey(), false, change)
 	}))
 }

@@ -112,8 +112,8 @@ func (o *Owner) do(task func()) {
 
 // Begin records the start of the run, or returns [AlreadyRan].
 // If the server is away, it tries again for the given time.
-func (o *Owner) Begin(ctx context.Context, patience time.Duration) (err error) {
-	giveUp := o.m.Now().Add(patience)
+func (o *Owner) Begin(ctx context.Context, timeout time.Duration) (err error) {
+	giveUp := o.m.Now().Add(timeout)
 	try := func() error {
 		if o.store.OncePer.Applies() {
 			return o.claimWindow(ctx)
@@ -164,7 +164,7 @@ func (o *Owner) Finish(exit int, stopped backends.StopReason, leaveBy time.Time)
 		o.record.Ended, o.record.Exit = ended, exit
 		err := o.saveEnd(leaveBy)
 		if err != nil && stopped != backends.ByLoss { // such a run has had its line
-			o.tellUnrecorded(err)
+			o.tellRecordFailed(err)
 		}
 		o.noteEnd(stopped, true)
 	})
@@ -191,8 +191,8 @@ func (o *Owner) saveEnd(leaveBy time.Time) error {
 	}))
 }
 
-func (o *Owner) tellUnrecorded(err error) {
-	o.store.Observe(event.Event{Step: event.Unrecorded, Slot: o.record.Slot, Err: err, JobOver: o.saved})
+func (o *Owner) tellRecordFailed(err error) {
+	o.store.Observe(event.Event{Step: event.RecordFailed, Slot: o.record.Slot, Err: err, JobOver: o.saved})
 }
 
 // Abort records that the job never started, and reports whether its window is unused for certain.
@@ -206,7 +206,7 @@ func (o *Owner) Abort(exit int) (windowUnused bool) {
 			windowUnused = o.giveBackWindow()
 		case o.saved:
 			if err := o.saveEnd(o.m.Now()); err != nil && o.lock.Holds() {
-				o.tellUnrecorded(err)
+				o.tellRecordFailed(err)
 			}
 		case o.startNoted && o.store.OncePer.Applies(): // the history has it as an attempt
 		default:

@@ -210,7 +210,7 @@ func TestOutage(t *testing.T) {
 		fails           bool
 	}{
 		{"is ridden out at the start", backends.ErrUnavailable, 5 * time.Second, 5 * time.Second, false},
-		{"ends the start when patience does", backends.ErrUnavailable, time.Hour, time.Minute, true},
+		{"ends the start when timeout does", backends.ErrUnavailable, time.Hour, time.Minute, true},
 		{"is the only error worth waiting for", errBroken, time.Hour, 0, true},
 	} {
 		guardtest.Run(t, c.name, func(t *testing.T) {
@@ -237,7 +237,7 @@ func TestOutage(t *testing.T) {
 		r := begin(t, b, "a", plain)
 		b.Before(guardtest.Any, guardtest.Fail(backends.ErrUnavailable))
 		r.Finish(0, "", leaveBy)
-		if told := r.events.Count(event.Unrecorded); told != 1 || !time.Now().Equal(leaveBy) {
+		if told := r.events.Count(event.RecordFailed); told != 1 || !time.Now().Equal(leaveBy) {
 			t.Errorf("told %d times, and left %v late", told, time.Since(leaveBy))
 		}
 	})

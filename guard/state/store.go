@@ -155,9 +155,9 @@ func (s *Store) whileContended(ctx context.Context, amend func() error) error {
 	})
 }
 
-// tellUnnoted does nothing without an error.
-func (s *Store) tellUnnoted(err error) {
+// tellHistoryFailed does nothing without an error.
+func (s *Store) tellHistoryFailed(err error) {
 	if err != nil {
-		s.Observe(event.Event{Step: event.Unnoted, Err: err})
+		s.Observe(event.Event{Step: event.HistoryFailed, Err: err})
 	}
 }

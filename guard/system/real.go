@@ -29,8 +29,8 @@ func (realMachine) Getenv(name string) string       { return os.Getenv(name) }
 func (realMachine) Catch() (chan os.Signal, func()) { return job.Catch() }
 func (realMachine) Find(program string) error       { return job.Find(program) }
 
-func (realMachine) Tenant() string                 { return proc.Identity() }
-func (realMachine) TenantEnded(tenant string) bool { return proc.Ended(tenant) }
+func (realMachine) ProcessID() string           { return proc.Identity() }
+func (realMachine) ProcessEnded(id string) bool { return proc.Ended(id) }
 
 func (realMachine) FindSurvivor(lock job.LockIDs) (job.Survivor, bool) { return job.FindSurvivor(lock) }
 

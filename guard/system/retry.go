@@ -27,14 +27,14 @@ type RetryPolicy struct {
 	Poll time.Duration
 }
 
-// Retry calls try until it succeeds, patience runs out, or ctx ends. It returns the last try's error.
-func Retry(ctx context.Context, m Machine, try func() error, patience func(error) RetryPolicy) error {
+// Retry calls try until it succeeds, policy runs out, or ctx ends. It returns the last try's error.
+func Retry(ctx context.Context, m Machine, try func() error, policy func(error) RetryPolicy) error {
 	for pause := firstPoll; ; pause *= 2 {
 		err := try()
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		p := patience(err)
+		p := policy(err)
 		if p.Left <= 0 {
 			return err
 		}

@@ -48,7 +48,7 @@ func TestUntil(t *testing.T) {
 			t.Errorf("got %v after %d tries, want success after 3", err, tries)
 		}
 	})
-	guardtest.Run(t, "tries once without patience", func(t *testing.T) {
+	guardtest.Run(t, "tries once without timeout", func(t *testing.T) {
 		if tries := failUntil(t.Context(), t, 0, 0); len(tries) != 1 {
 			t.Errorf("tried at %v", tries)
 		}

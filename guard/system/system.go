@@ -36,10 +36,10 @@ type System interface {
 	// OpenedSameStdout is [proc.OpenedSameStdout].
 	OpenedSameStdout(pid int) bool
 	Getenv(name string) string
-	// Tenant tells this process from all others on any host, or is empty.
-	Tenant() string
-	// TenantEnded reports whether a tenant was a process of this host, and is gone for certain.
-	TenantEnded(tenant string) bool
+	// ProcessID tells this process from all others on any host, or is empty.
+	ProcessID() string
+	// ProcessEnded reports whether an ID is that of a process of this host that is gone for certain.
+	ProcessEnded(id string) bool
 
 	// Catch is [job.Catch].
 	Catch() (caught chan os.Signal, await func())

@@ -123,11 +123,11 @@ func FindStop(data []byte, run backends.RunID) backends.StopReason {
 	return ""
 }
 
-// EncodeNominee returns the line that names the last run to ask for a lock with --replace.
-func EncodeNominee(run backends.RunID) []byte { return []byte(run + "\n") }
+// EncodeReplacer returns the line that names the last run to ask for a lock with --replace.
+func EncodeReplacer(run backends.RunID) []byte { return []byte(run + "\n") }
 
-// DecodeNominee returns nothing for a file that is missing or damaged.
-func DecodeNominee(data []byte) backends.RunID {
+// DecodeReplacer returns nothing for a file that is missing or damaged.
+func DecodeReplacer(data []byte) backends.RunID {
 	line, _, _ := bytes.Cut(data, []byte("\n"))
 	if _, err := strconv.ParseUint(string(line), 16, 64); err != nil {
 		return ""

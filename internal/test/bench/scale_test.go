@@ -105,7 +105,7 @@ func BenchmarkScaleContenders(b *testing.B) {
 	})
 }
 
-// runEachOnce makes that many locks, in batches that each end within the test bed's patience.
+// runEachOnce makes that many locks, in batches that each end within the test bed's timeout.
 func runEachOnce(b *testing.B, locks int, flags []string) {
 	const batch = 1000
 	for first := 1; first <= locks; first += batch {

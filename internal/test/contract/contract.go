@@ -14,8 +14,8 @@ const (
 	// shortLease is for the rule that waits for a lease to end. No other rule may meet that end.
 	shortLease = 3 * time.Second
 	longLease  = 10 * time.Minute
-	// patience is how long anything that should happen may take on a busy machine.
-	patience = time.Minute
+	// timeout is how long anything that should happen may take on a busy machine.
+	timeout = time.Minute
 )
 
 // A Store is one place for locks.
@@ -44,7 +44,7 @@ var rules = []rule{
 	{"recognizing", Recognizer, recognizing},
 	{"replace-order", ReplaceOrder, replaceOrder},
 	{"stored-lease", LeaseStore, storedLease},
-	{"insisting", SessionLeaseStore, insisting},
+	{"keeping without a lease", SessionLeaseStore, keepingWithoutLease},
 	{"reading-state", StateReader, readingState},
 	{"notes", NoteStore, notes},
 	{"note-exists", NoteStore, noteExists},

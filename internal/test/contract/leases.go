@@ -17,12 +17,12 @@ func storedLease(t trial) {
 		}
 		return leases[0]
 	}
-	first := backends.Lease{Claim: t.a.claim, Tenant: "a", Fence: 1 << 50, Term: time.Hour}
+	first := backends.Lease{Claim: t.a.claim, ProcessID: "a", Fence: 1 << 50, Term: time.Hour}
 	second := backends.Lease{Claim: t.b.claim, Fence: first.Fence + 1, Term: time.Hour}
 	t.expect("taking", a.PutLease(t.Context(), first, backends.Lease{}), nil)
 	t.expect("taking a lease that was not seen", b.PutLease(t.Context(), second, backends.Lease{}), backends.ErrBusy)
 	seen := stored()
-	if seen.Claim != first.Claim || seen.Tenant != "a" || seen.Fence != first.Fence || seen.Term != time.Hour || seen.Left < time.Minute || seen.Left > time.Hour {
+	if seen.Claim != first.Claim || seen.ProcessID != "a" || seen.Fence != first.Fence || seen.Term != time.Hour || seen.Left < time.Minute || seen.Left > time.Hour {
 		t.Errorf("the lease is seen as %+v", seen)
 	}
 	t.expect("renewing", a.PutLease(t.Context(), first, first), nil)
@@ -40,8 +40,8 @@ func storedLease(t trial) {
 	}
 }
 
-// insisting has a run lose its lock and ask for it again, while a newcomer is in the way.
-func insisting(t trial) {
+// keepingWithoutLease has a run lose its lock and ask for it again, while a newcomer is in the way.
+func keepingWithoutLease(t trial) {
 	lost, _ := t.take(t.a)
 	t.store.Drop(t.key)
 	t.await("the holder to notice the loss", func() bool { return lost.Renew(t.Context()) != nil })
@@ -53,11 +53,11 @@ func insisting(t trial) {
 	_, err := t.a.TryLock(t.Context(), t.a.claim)
 	t.expect("retaking from a run that will look at the lease", err, backends.ErrPassing)
 
-	t.expect("insisting", t.b.Backend.(backends.SessionLeaseStore).Insist(t.Context(), newcomer), nil)
+	t.expect("keeping without a lease", t.b.Backend.(backends.SessionLeaseStore).KeepWithoutLease(t.Context(), newcomer), nil)
 	_, err = t.a.TryLock(t.Context(), t.a.claim)
-	t.expect("retaking from a run that insists", err, backends.ErrBusy)
+	t.expect("retaking from a run without a lease", err, backends.ErrBusy)
 	if errors.Is(err, backends.ErrPassing) {
-		t.Error("a run that insists is still expected to let go")
+		t.Error("a run without a lease is still expected to let go")
 	}
-	t.expect("renewing after insisting", newcomer.Renew(t.Context()), nil)
+	t.expect("renewing without a lease", newcomer.Renew(t.Context()), nil)
 }

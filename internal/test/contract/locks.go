@@ -35,7 +35,7 @@ func waiting(t trial) {
 func expiry(t trial) {
 	begun := time.Now()
 	silent, _ := t.take(t.a)
-	for deadline := begun.Add(patience); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := begun.Add(timeout); ; time.Sleep(50 * time.Millisecond) {
 		lock, err := t.b.TryLock(t.Context(), t.b.claim)
 		if err == nil {
 			t.Cleanup(func() { _ = lock.Release(context.Background()) })

@@ -105,7 +105,7 @@ func crowdedNote(t trial) {
 		_, err := stores[i].Notes(t.Context(), []backends.NoteKey{key}, true)
 		t.expect("connecting", err, nil)
 	}
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(timeout)
 	var crowd sync.WaitGroup
 	for _, store := range stores {
 		crowd.Go(func() {

@@ -24,17 +24,17 @@ func mailbox(t trial) {
 
 func replaceOrder(t trial) {
 	a, b := t.a.Backend.(backends.ReplaceOrder), t.b.Backend.(backends.ReplaceOrder)
-	nominee := func(want backends.RunID) {
+	replacer := func(want backends.RunID) {
 		t.Helper()
-		if got, err := a.Nominee(t.Context(), t.key); got != want || err != nil {
-			t.Errorf("Nominee gives %q, %v, want %q", got, err, want)
+		if got, err := a.LatestReplacer(t.Context(), t.key); got != want || err != nil {
+			t.Errorf("LatestReplacer gives %q, %v, want %q", got, err, want)
 		}
 	}
-	nominee("")
-	t.expect("nominating", a.Nominate(t.Context(), t.a.claim), nil)
-	nominee(t.a.claim.Run)
+	replacer("")
+	t.expect("setting the replacer", a.SetReplacer(t.Context(), t.a.claim), nil)
+	replacer(t.a.claim.Run)
 	t.take(t.a)
-	t.expect("nominating", b.Nominate(t.Context(), t.b.claim), nil)
+	t.expect("setting the replacer", b.SetReplacer(t.Context(), t.b.claim), nil)
 	t.record(t.a)
-	nominee(t.b.claim.Run)
+	replacer(t.b.claim.Run)
 }

@@ -78,7 +78,7 @@ func (t trial) otherName() backends.Key { return backends.Key{Name: t.key.Name +
 // await returns once the condition holds.
 func (t trial) await(what string, condition func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(timeout)
 	for !condition() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)

@@ -37,25 +37,25 @@ var (
 type Backend struct {
 	faults
 
-	mu       sync.Mutex
-	locks    map[backends.Key]*heldLock
-	records  map[backends.Key]backends.Record
-	notes    map[backends.NoteKey][]byte
-	stops    map[backends.RunID]backends.StopReason
-	leases   map[backends.Key]backends.Lease
-	nominees map[backends.Key]backends.RunID
+	mu        sync.Mutex
+	locks     map[backends.Key]*heldLock
+	records   map[backends.Key]backends.Record
+	notes     map[backends.NoteKey][]byte
+	stops     map[backends.RunID]backends.StopReason
+	leases    map[backends.Key]backends.Lease
+	replacers map[backends.Key]backends.RunID
 }
 
 // New returns an empty backend without stored leases.
 func New() *Backend {
 	return &Backend{
-		faults:   faults{before: map[Call]Hook{}, counts: map[Call]int{}},
-		locks:    map[backends.Key]*heldLock{},
-		records:  map[backends.Key]backends.Record{},
-		notes:    map[backends.NoteKey][]byte{},
-		stops:    map[backends.RunID]backends.StopReason{},
-		leases:   map[backends.Key]backends.Lease{},
-		nominees: map[backends.Key]backends.RunID{},
+		faults:    faults{before: map[Call]Hook{}, counts: map[Call]int{}},
+		locks:     map[backends.Key]*heldLock{},
+		records:   map[backends.Key]backends.Record{},
+		notes:     map[backends.NoteKey][]byte{},
+		stops:     map[backends.RunID]backends.StopReason{},
+		leases:    map[backends.Key]backends.Lease{},
+		replacers: map[backends.Key]backends.RunID{},
 	}
 }
 
@@ -158,7 +158,7 @@ func (b *Backend) status(key backends.Key) backends.LockStatus {
 		s.Held = true
 		s.Recorded = s.Record != nil && s.Record.Run == held.claim.Run
 		if !s.Recorded {
-			s.Stranger.Run = held.claim.Run
+			s.Unrecorded.Run = held.claim.Run
 		}
 	}
 	return s
@@ -168,7 +168,7 @@ func (b *Backend) status(key backends.Key) backends.LockStatus {
 func (b *Backend) PostStop(ctx context.Context, holder backends.LockStatus, reason backends.StopReason) error {
 	return b.call(ctx, PostStop, func() error {
 		if !holder.Recorded {
-			return backends.ErrStranger
+			return backends.ErrCannotStop
 		}
 		b.stops[holder.Holder()] = reason
 		return nil
@@ -187,18 +187,18 @@ func (b *Backend) StopPosted(ctx context.Context, claim backends.Claim) (reason 
 	return reason, err
 }
 
-// Nominate implements [backends.ReplaceOrder].
-func (b *Backend) Nominate(ctx context.Context, claim backends.Claim) error {
-	return b.call(ctx, Nominate, func() error {
-		b.nominees[claim.Key] = claim.Run
+// SetReplacer implements [backends.ReplaceOrder].
+func (b *Backend) SetReplacer(ctx context.Context, claim backends.Claim) error {
+	return b.call(ctx, SetReplacer, func() error {
+		b.replacers[claim.Key] = claim.Run
 		return nil
 	})
 }
 
-// Nominee implements [backends.ReplaceOrder].
-func (b *Backend) Nominee(ctx context.Context, key backends.Key) (run backends.RunID, err error) {
-	err = b.call(ctx, Nominee, func() error {
-		run = b.nominees[key]
+// LatestReplacer implements [backends.ReplaceOrder].
+func (b *Backend) LatestReplacer(ctx context.Context, key backends.Key) (run backends.RunID, err error) {
+	err = b.call(ctx, LatestReplacer, func() error {
+		run = b.replacers[key]
 		return nil
 	})
 	return run, err

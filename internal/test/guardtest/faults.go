@@ -13,22 +13,22 @@ type Call string
 
 // The calls that a fault can hit.
 const (
-	TryLock    Call = "TryLock"
-	Renew      Call = "Renew"
-	Release    Call = "Release"
-	Load       Call = "Load"
-	Save       Call = "Save"
-	SaveAnswer Call = "the answer to Save" // the write has landed by then
-	Notes      Call = "Notes"
-	Amend      Call = "Amend"
-	Inspect    Call = "Inspect"
-	PostStop   Call = "PostStop"
-	StopPosted Call = "StopPosted"
-	Nominate   Call = "Nominate"
-	Nominee    Call = "Nominee"
-	Leases     Call = "Leases"
-	PutLease   Call = "PutLease"
-	EndLease   Call = "EndLease"
+	TryLock        Call = "TryLock"
+	Renew          Call = "Renew"
+	Release        Call = "Release"
+	Load           Call = "Load"
+	Save           Call = "Save"
+	SaveAnswer     Call = "the answer to Save" // the write has landed by then
+	Notes          Call = "Notes"
+	Amend          Call = "Amend"
+	Inspect        Call = "Inspect"
+	PostStop       Call = "PostStop"
+	StopPosted     Call = "StopPosted"
+	SetReplacer    Call = "SetReplacer"
+	LatestReplacer Call = "LatestReplacer"
+	Leases         Call = "Leases"
+	PutLease       Call = "PutLease"
+	EndLease       Call = "EndLease"
 	// Any stands for each call that has no hook of its own.
 	Any Call = "any"
 )

@@ -26,11 +26,11 @@ type Sessions struct {
 	sole bool
 }
 
-// Insist has nothing to change: no session here is [backends.ErrPassing].
-func (Sessions) Insist(context.Context, backends.Lock) error { return nil }
+// KeepWithoutLease has nothing to change: no session here is [backends.ErrPassing].
+func (Sessions) KeepWithoutLease(context.Context, backends.Lock) error { return nil }
 
-// Sole implements [backends.SessionLeaseStore].
-func (s Sessions) Sole() bool { return s.sole }
+// SingleServer implements [backends.SessionLeaseStore].
+func (s Sessions) SingleServer() bool { return s.sole }
 
 // AsLeaseOnly returns the same storage as a backend without sessions.
 func (b *Backend) AsLeaseOnly() backends.Backend { return LeaseOnly{leaseStore{b}} }
@@ -56,7 +56,7 @@ func (s leaseStore) Leases(ctx context.Context, name string) (leases []backends.
 	return leases, err
 }
 
-// PutLease drops the tenant, since all runs of a test share one process.
+// PutLease drops the process ID, since all runs of a test share one process.
 func (s leaseStore) PutLease(ctx context.Context, lease, over backends.Lease) error {
 	return s.call(ctx, PutLease, func() error {
 		stored := s.leases[lease.Key]
@@ -64,7 +64,7 @@ func (s leaseStore) PutLease(ctx context.Context, lease, over backends.Lease) er
 		if stored.Run != lease.Run && !asRead {
 			return backends.ErrBusy
 		}
-		lease.Tenant = ""
+		lease.ProcessID = ""
 		lease.Expires = time.Now().Add(lease.Term)
 		s.leases[lease.Key] = lease
 		return nil

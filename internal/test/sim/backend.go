@@ -58,7 +58,7 @@ func (c *client) lock(ctx context.Context, claim backends.Claim, queued bool) (b
 			return nil
 		}
 		holder := c.h.store.lockAt(c.process, claim.Key).holder
-		if holder.p == c.process || (c.keepsLeases() && !holder.insists) {
+		if holder.p == c.process || (c.keepsLeases() && !holder.leaseless) {
 			return backends.ErrPassing
 		}
 		return backends.ErrBusy
@@ -74,11 +74,11 @@ func (c *client) lock(ctx context.Context, claim backends.Claim, queued bool) (b
 }
 
 func (c queueingClient) WaitLock(
-	ctx context.Context, claim backends.Claim, patience time.Duration,
+	ctx context.Context, claim backends.Claim, timeout time.Duration,
 ) (backends.Lock, error) {
 	c.awaitThaw()
 	defer c.awaitThaw()
-	for end := time.Now().Add(patience); ; {
+	for end := time.Now().Add(timeout); ; {
 		taken, err := c.lock(ctx, claim, true)
 		if !errors.Is(err, backends.ErrBusy) || time.Until(end) <= 0 {
 			return taken, err
@@ -205,11 +205,11 @@ func (c *client) Save(ctx context.Context, record backends.Record, _ bool) error
 func (c *client) PostStop(ctx context.Context, holder backends.LockStatus, reason backends.StopReason) error {
 	return c.send(ctx, request{apply: func() error {
 		slot := c.h.store.slot(holder.Key)
-		victim := c.h.store.tenant(holder.Key)
+		victim := c.h.store.activeGrant(holder.Key)
 		switch {
 		case !holder.Recorded && c.h.Kind == Session:
-			return backends.ErrStranger
-		case victim == nil || (victim.claim.Run != holder.Holder() && victim.p.number != holder.Stranger.PID):
+			return backends.ErrCannotStop
+		case victim == nil || (victim.claim.Run != holder.Holder() && victim.p.number != holder.Unrecorded.PID):
 		default:
 			slot.stopRun, slot.stopFor = victim.claim.Run, reason
 			if !slices.Contains(c.victims, victim.p) {
@@ -233,17 +233,17 @@ func (c *client) StopPosted(ctx context.Context, claim backends.Claim) (backends
 	})
 }
 
-func (c *client) Nominate(ctx context.Context, claim backends.Claim) error {
+func (c *client) SetReplacer(ctx context.Context, claim backends.Claim) error {
 	err := c.send(ctx, request{writes: true, apply: func() error {
-		c.h.store.slot(claim.Key).nominee = claim.Run
+		c.h.store.slot(claim.Key).replacer = claim.Run
 		c.asked = c.h.now()
 		c.h.note(c.process, "is the last to replace")
 		return nil
 	}})
-	c.act(func() { c.nominated = err == nil && ctx.Err() == nil })
+	c.act(func() { c.inReplaceOrder = err == nil && ctx.Err() == nil })
 	return err
 }
 
-func (c *client) Nominee(ctx context.Context, key backends.Key) (backends.RunID, error) {
-	return fetch(ctx, c, func() (backends.RunID, error) { return c.h.store.slot(key).nominee, nil })
+func (c *client) LatestReplacer(ctx context.Context, key backends.Key) (backends.RunID, error) {
+	return fetch(ctx, c, func() (backends.RunID, error) { return c.h.store.slot(key).replacer, nil })
 }

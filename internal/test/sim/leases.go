@@ -35,10 +35,10 @@ func (s *store) lockAt(p *process, key backends.Key) *slot {
 	return s.sessions[at]
 }
 
-// tenant returns the grant of the run that may have a job, or nil.
-func (s *store) tenant(key backends.Key) *grant {
+// activeGrant returns the grant of the run that may have a job, or nil.
+func (s *store) activeGrant(key backends.Key) *grant {
 	session := s.sessions[place{Key: key}]
-	if session != nil && session.liveHolder() != nil && session.holder.insists {
+	if session != nil && session.liveHolder() != nil && session.holder.leaseless {
 		return session.holder
 	}
 	if l := s.leases[key]; l != nil && l.liveHolder() != nil {
@@ -74,7 +74,7 @@ func (leaseOnlyClient) TryLock(ctx context.Context, claim backends.Claim) (backe
 	return backends.LeaseOnly{}.TryLock(ctx, claim)
 }
 
-func (c leasingClient) Sole() bool { return !c.h.Cluster }
+func (c leasingClient) SingleServer() bool { return !c.h.Cluster }
 
 func (s leaseStore) Leases(ctx context.Context, name string) ([]backends.Lease, error) {
 	c := s.of
@@ -164,9 +164,9 @@ func (s leaseStore) EndLease(ctx context.Context, claim backends.Claim) error {
 	})
 }
 
-func (c leasingClient) Insist(ctx context.Context, held backends.Lock) error {
+func (c leasingClient) KeepWithoutLease(ctx context.Context, held backends.Lock) error {
 	return c.send(ctx, request{apply: func() error {
-		held.(watchedLock).insists = true
+		held.(watchedLock).leaseless = true
 		return nil
 	}})
 }

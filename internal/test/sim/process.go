@@ -34,30 +34,30 @@ type process struct {
 	killTimer     *time.Timer
 
 	// What it did. A time is never if the thing has not happened.
-	ended     time.Duration
-	outcome   guard.Outcome
-	err       error // of a call that is not a run
-	remaining int   // holders that stop gave up on
-	job       *simJob
-	lost      time.Duration // when it first reported a loss
-	fence     uint64
-	waited    bool
-	locked    bool // it has told that it has the lock
-	unleased  bool // it has told that it goes on without a lease
-	unnoted   bool // it has told that it cannot use the notes
-	grants    []*grant
-	refused   map[int]bool  // for each slot, whether the last attempt found a holder
-	claimed   bool          // it sent a record with its own window
-	saves     []save        // its records that landed
-	noted     time.Duration // when its last change to the history landed, or zero
-	succeeded time.Duration // when its record of a success landed
-	asked     time.Duration // when its place among the replacing runs was stored
-	nominated bool          // it was told so
-	victims   []*process    // those that it asked to stop
-	queued    time.Duration // when its first place in the queue was stored
-	gaveUp    time.Duration // when it removed its own place
-	served    time.Duration // when it told that it has the lock
-	slot      int           // which one
+	ended          time.Duration
+	outcome        guard.Outcome
+	err            error // of a call that is not a run
+	remaining      int   // holders that stop gave up on
+	job            *simJob
+	lost           time.Duration // when it first reported a loss
+	fence          uint64
+	waited         bool
+	locked         bool // it has told that it has the lock
+	leaseFailed    bool // it has told that it goes on without a lease
+	historyFailed  bool // it has told that it cannot use the notes
+	grants         []*grant
+	refused        map[int]bool  // for each slot, whether the last attempt found a holder
+	claimed        bool          // it sent a record with its own window
+	saves          []save        // its records that landed
+	noted          time.Duration // when its last change to the history landed, or zero
+	succeeded      time.Duration // when its record of a success landed
+	asked          time.Duration // when its place among the replacing runs was stored
+	inReplaceOrder bool          // it was told so
+	victims        []*process    // those that it asked to stop
+	queued         time.Duration // when its first place in the queue was stored
+	gaveUp         time.Duration // when it removed its own place
+	served         time.Duration // when it told that it has the lock
+	slot           int           // which one
 }
 
 // A save is a record that has reached the store.
@@ -186,8 +186,8 @@ func (p *process) observe(e event.Event) {
 	p.act(func() {
 		p.waited = p.waited || e.Step == event.Waiting
 		p.locked = p.locked || e.Step == event.Locked
-		p.unleased = p.unleased || e.Step == event.Unleased
-		p.unnoted = p.unnoted || e.Step == event.Unnoted
+		p.leaseFailed = p.leaseFailed || e.Step == event.LeaseFailed
+		p.historyFailed = p.historyFailed || e.Step == event.HistoryFailed
 		if e.Step == event.Locked {
 			p.served, p.slot = p.h.now(), e.Slot
 		}
@@ -240,12 +240,12 @@ func (p *process) OpenedSameStdout(int) bool       { return false }
 func (p *process) Getenv(string) string            { return "" }
 func (p *process) Catch() (chan os.Signal, func()) { return p.signals, func() {} }
 
-func (p *process) Tenant() string { return p.String() }
+func (p *process) ProcessID() string { return p.String() }
 
-func (p *process) TenantEnded(tenant string) (ended bool) {
+func (p *process) ProcessEnded(id string) (ended bool) {
 	p.act(func() {
 		ended = p.h.any(func(q *process) bool {
-			return q.Tenant() == tenant && q.Host == p.Host && q.ended != never
+			return q.ProcessID() == id && q.Host == p.Host && q.ended != never
 		})
 	})
 	return ended

@@ -147,7 +147,7 @@ func (j *judge) successMendsAll() {
 	last := j.processes[len(j.processes)-1]
 	mayMiss := func(p *process) bool {
 		inOtherSlot := len(p.saves) > 0 && p.saves[0].Slot > 1
-		return inOtherSlot && p.endMayBeUnnoted() && !j.slotsAreKnown(last.At)
+		return inOtherSlot && p.historyMayLackEnd() && !j.slotsAreKnown(last.At)
 	}
 	seemsLater := func(p *process) bool { return p.seemsToFailAfter(last) }
 	s := j.afterLast
@@ -158,5 +158,5 @@ func (j *judge) successMendsAll() {
 // Manual: "A failure in another slot can also seem later than that success, if a clock is up to a minute ahead."
 func (p *process) seemsToFailAfter(success *process) bool {
 	ahead := p.recordedEnd().Sub(success.recordedEnd())
-	return p.slot > 1 && !p.jobSucceeded() && p.endMayBeUnnoted() && ahead > 0 && ahead <= believedSkew+slack
+	return p.slot > 1 && !p.jobSucceeded() && p.historyMayLackEnd() && ahead > 0 && ahead <= believedSkew+slack
 }

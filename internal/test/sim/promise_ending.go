@@ -61,7 +61,7 @@ func (p *process) freshFor() time.Duration { return 2 * p.heartbeat() }
 // failure requires a fault of the run's own, or a holder that it cannot replace.
 func (j *judge) failure(p *process) {
 	err := p.outcome.Err
-	j.require(p.ownFault() || p.metStranger(err) || p.recordOverwritten(), "a failure has a reason",
+	j.require(p.ownFault() || p.metUnrecorded(err) || p.recordOverwritten(), "a failure has a reason",
 		"%v failed with no fault: %v", p, err)
 }
 

@@ -35,8 +35,8 @@ func (j *judge) runIsListed(p *process, s survey) {
 	listed := s.History[i]
 	switch {
 	case listed.Ended.IsZero():
-		j.require(p.endMayBeUnnoted(), trueHistory, "it has %v as crashed", p)
-	case listed.Exit != exitStatus(p.outcome), listed.Stopped != p.outcome.Stopped && !p.endMayBeUnnoted():
+		j.require(p.historyMayLackEnd(), trueHistory, "it has %v as crashed", p)
+	case listed.Exit != exitStatus(p.outcome), listed.Stopped != p.outcome.Stopped && !p.historyMayLackEnd():
 		j.require(false, trueHistory, "it has %+v for %v", listed, p)
 	case listed.Exit == 0 && !j.hasWrongClock():
 		// Runs of one slot count in their order, so a later success may bear an earlier time.
@@ -45,11 +45,11 @@ func (j *judge) runIsListed(p *process, s survey) {
 	}
 }
 
-// endMayBeUnnoted reports whether something kept a run from adding its end to the history.
+// historyMayLackEnd reports whether something kept a run from adding its end to the history.
 //
 // Manual: "If the end is not recorded, runlock prints a line, and the run may count as crashed.",
 // "`--forget`, or a failover to a replica that lags, loses what was stored"
-func (p *process) endMayBeUnnoted() bool {
+func (p *process) historyMayLackEnd() bool {
 	ending := span{p.At, p.ended}
 	if p.job != nil {
 		ending.from = min(p.job.firstEnds, p.ended)
@@ -63,7 +63,7 @@ func (p *process) endMayBeUnnoted() bool {
 // history lacks a run only if both fail."
 func (p *process) mayBeUnlisted() bool {
 	interrupted := p.signalled && p.job == nil // the signal may have cut its first write short
-	if !p.endMayBeUnnoted() && !interrupted {
+	if !p.historyMayLackEnd() && !interrupted {
 		return false
 	}
 	if len(p.saves) == 0 || p.h.wiped(p.life(), never) {
@@ -98,7 +98,7 @@ func (j *judge) skipsAreCounted(s survey) {
 		skipped := slices.Contains(skipResults, p.outcome.Result)
 		switch {
 		case !p.isRun() || p.At >= s.from || p.job != nil || p.forgotten():
-		case skipped && !p.endMayBeUnnoted():
+		case skipped && !p.historyMayLackEnd():
 			least++
 			most++
 		case skipped, p.killed, p.signalled, p.outcome.Result == guard.Failed && p.needsHoldersRecord():

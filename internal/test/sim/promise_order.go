@@ -19,7 +19,7 @@ func (p *process) isMendedBy(success *process) bool {
 	if p.lastWrite() >= success.mayBeAddedFrom() || success.anyOther(success.mayPassForEarlier) {
 		return false
 	}
-	if !p.endMayBeUnnoted() {
+	if !p.historyMayLackEnd() {
 		return true
 	}
 	if p.lastWrite() >= success.firstGrant() {
@@ -79,13 +79,13 @@ func (p *process) looksFreeWithoutLease(before time.Duration) time.Duration {
 // Manual: "With `--slots`, a run may record its end but fail to add itself. Its host's clock then gives its
 // place."
 func (p *process) goesByClock() bool {
-	return p.h.severalSlots() && p.endMayBeUnnoted() && !p.recordedEnd().IsZero()
+	return p.h.severalSlots() && p.historyMayLackEnd() && !p.recordedEnd().IsZero()
 }
 
 // mayPassForLater reports whether the clocks may put the success p after a failure. A crash bears its start.
 func (p *process) mayPassForLater(failure *process) bool {
 	return p.goesByClock() && p.anyOther(func(q *process) bool {
-		mayFollow := q == failure || q.endMayBeUnnoted() || q.lastWrite() >= failure.mayBeAddedFrom()
+		mayFollow := q == failure || q.historyMayLackEnd() || q.lastWrite() >= failure.mayBeAddedFrom()
 		return q.firstGrant() != never && mayFollow && !p.recordedEnd().Before(q.clock(q.firstGrant()))
 	})
 }
@@ -102,7 +102,7 @@ func (p *process) mayPassForEarlier(q *process) bool {
 // flags or from the history that the lock has slots."
 func (p *process) findsInOtherSlot(q *process) bool {
 	if end := q.recordedEnd(); !end.IsZero() {
-		laterByClock := end.Before(p.clock(p.firstGrant())) && !p.endMayBeUnnoted()
+		laterByClock := end.Before(p.clock(p.firstGrant())) && !p.historyMayLackEnd()
 		if !laterByClock || !q.endMayBeWiped() {
 			return laterByClock
 		}

@@ -15,24 +15,24 @@ func (j *judge) outagesAreRiddenOut(p *process) {
 		return
 	}
 	tried := p.life().length()
-	j.require(tried >= p.patience(), "limits hold", "%v gave up on its server after %v", p, tried)
+	j.require(tried >= p.timeout(), "limits hold", "%v gave up on its server after %v", p, tried)
 	if p.onlyMetOutage() {
-		j.require(tried <= p.patienceAtStart()+slack, "limits hold", "%v kept trying for %v", p, tried)
+		j.require(tried <= p.timeoutAtStart()+slack, "limits hold", "%v kept trying for %v", p, tried)
 	}
 }
 
-// patience returns how long after its start a process may give up on its server at the earliest.
+// timeout returns how long after its start a process may give up on its server at the earliest.
 //
 // Manual: "A waiter keeps trying through a restart, a failover or a proxy's hang-up. So do `--replace` and
 // `stop`."
-func (p *process) patience() time.Duration {
+func (p *process) timeout() time.Duration {
 	switch {
 	case p.locked:
-		return p.patienceWithLock()
+		return p.timeoutWithLock()
 	case p.cannotLookUpHolder():
 		return 0
 	case !p.waited && len(p.victims) == 0:
-		return p.patienceAtStart()
+		return p.timeoutAtStart()
 	case p.Stop, p.Wait > 0:
 		return p.Wait
 	}
@@ -41,7 +41,7 @@ func (p *process) patience() time.Duration {
 
 // Manual: "A run with `-w`, `--replace` or `--once-per` keeps trying for one lease, but no longer than its
 // `-w`.", "Any other run fails at once"
-func (p *process) patienceAtStart() time.Duration {
+func (p *process) timeoutAtStart() time.Duration {
 	switch {
 	case !p.isRun():
 		return 0
@@ -55,11 +55,11 @@ func (p *process) patienceAtStart() time.Duration {
 
 // Manual: "just after it has granted the lock | The run keeps trying only while that lock lasts. Without a
 // lease, it fails at once."
-func (p *process) patienceWithLock() time.Duration {
-	if !p.keepsLeases() || p.unleased {
+func (p *process) timeoutWithLock() time.Duration {
+	if !p.keepsLeases() || p.leaseFailed {
 		return 0
 	}
-	return min(p.patienceAtStart(), p.h.Lease/2)
+	return min(p.timeoutAtStart(), p.h.Lease/2)
 }
 
 // Manual: "just after a run with `--alert-after` has found the lock busy | The run cannot look up the holder,

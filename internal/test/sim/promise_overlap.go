@@ -62,7 +62,7 @@ func (p *process) continuesOnLoss(at time.Duration) bool {
 
 // mayLoseLockTo reports whether a fault let q take the lock at the given time.
 func (p *process) mayLoseLockTo(q *process, at time.Duration) bool {
-	return p.droppedWithoutLease(q, at) || p.droppedWhileLeaseFails(at) || p.droppedForUnleased(q, at) ||
+	return p.droppedWithoutLease(q, at) || p.droppedWhileLeaseFails(at) || p.droppedForLeaseless(q, at) ||
 		p.leaseLostInFailover(at) || p.leaseTakenBack(at)
 }
 
@@ -83,12 +83,12 @@ func (p *process) droppedWhileLeaseFails(at time.Duration) bool {
 		!p.leased(at)
 }
 
-// droppedForUnleased is the same case, where the lease that cannot be written is that of the newcomer q.
+// droppedForLeaseless is the same case, where the lease that cannot be written is that of the newcomer q.
 //
 // Manual: "MySQL drops the lock while the lease cannot be written"
-func (p *process) droppedForUnleased(q *process, at time.Duration) bool {
+func (p *process) droppedForLeaseless(q *process, at time.Duration) bool {
 	return p.h.sessionIsProof() && p.dropped(until(at)) && !p.leased(at) &&
-		q.unleased && q.leaseHindered(span{at, q.ended})
+		q.leaseFailed && q.leaseHindered(span{at, q.ended})
 }
 
 // Manual: "A MySQL replica is promoted that lags behind, and lacks the lease or its last renewals"

@@ -27,7 +27,7 @@ func (j *judge) latestWins(p, q *process) {
 //
 // Manual: "A run that cannot write to the lock's directory takes no part in this order."
 func (p *process) takesPartInOrder() bool {
-	couldNotWrite := !p.nominated && p.troubled(p.life())
+	couldNotWrite := !p.inReplaceOrder && p.troubled(p.life())
 	return p.isRun() && p.Replace && p.OncePer == 0 && !p.Job.Missing && !couldNotWrite
 }
 
@@ -89,7 +89,7 @@ func (p *process) heldThroughout(during span) bool {
 func (j *judge) stop(p *process) {
 	switch {
 	case p.err != nil:
-		j.require(p.troubled(p.life()) || j.mayBeUnknown(p) || p.metStranger(p.err), "a failure has a reason",
+		j.require(p.troubled(p.life()) || j.mayBeUnknown(p) || p.metUnrecorded(p.err), "a failure has a reason",
 			"%v failed: %v", p, p.err)
 	case p.remaining > 0:
 		j.require(p.life().length() >= p.Wait, "limits hold", "%v gave up before its wait was over", p)
@@ -123,12 +123,12 @@ func (p *process) survivesBehindHolder(stop *process) bool {
 	})
 }
 
-// metStranger reports whether the error is about a holder that could not be asked to stop, and there was one.
+// metUnrecorded reports whether the error is about a holder that could not be asked to stop, and there was one.
 //
 // Manual: "`status` and `stop` name it; end it by hand.",
 // "A holder whose record is missing cannot always be asked to stop"
-func (p *process) metStranger(err error) bool {
-	stranger, ok := errors.AsType[*acquire.StrangerError](err)
+func (p *process) metUnrecorded(err error) bool {
+	cannotStop, ok := errors.AsType[*acquire.CannotStopError](err)
 	if !ok {
 		return false
 	}
@@ -137,7 +137,7 @@ func (p *process) metStranger(err error) bool {
 			return true
 		}
 		tooNew := p.Stop && p.life().length() >= p.Wait && !q.recorded(until(p.At))
-		return q.held(stranger.Holder.Slot, p.life()) && (tooNew || q.mayLackRecord(p.ended))
+		return q.held(cannotStop.Holder.Slot, p.life()) && (tooNew || q.mayLackRecord(p.ended))
 	})
 }
 

@@ -37,7 +37,7 @@ func (j *judge) okIsTrue(s survey) {
 // replacedInARow counts the runs that --replace has ended, and that no success has followed.
 func (h *History) replacedInARow(s survey) (count int) {
 	for _, p := range h.processes {
-		if p.replaced() && p.ended < s.from && !p.endMayBeUnnoted() && !p.mayBeMended(s) {
+		if p.replaced() && p.ended < s.from && !p.historyMayLackEnd() && !p.mayBeMended(s) {
 			count++
 		}
 	}
@@ -107,7 +107,7 @@ func (p *process) longestLimit(s survey, flag func(Call) time.Duration) (longest
 }
 
 func (p *process) mayNotHaveStoredExpectation() bool {
-	return p.unnoted && p.troubled(until(p.startStored()))
+	return p.historyFailed && p.troubled(until(p.startStored()))
 }
 
 // latestCountFrom returns the latest time from which the period of p's expectation may count.

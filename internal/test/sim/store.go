@@ -23,11 +23,11 @@ type slot struct {
 
 // contents is what is stored for a slot beside the lock.
 type contents struct {
-	used    bool
-	record  *backends.Record
-	stopRun backends.RunID
-	stopFor backends.StopReason
-	nominee backends.RunID
+	used     bool
+	record   *backends.Record
+	stopRun  backends.RunID
+	stopFor  backends.StopReason
+	replacer backends.RunID
 }
 
 func (s *store) slot(key backends.Key) *slot {
@@ -47,14 +47,14 @@ func (s *slot) liveHolder() *grant {
 
 // A grant is one taking of a lock.
 type grant struct {
-	p       *process
-	claim   backends.Claim
-	slot    *slot
-	expiry  time.Duration
-	stored  bool          // it is a stored lease
-	insists bool          // it is a session whose run has gone on without one
-	fence   uint64        // of a stored lease
-	dropped chan struct{} // closed when the lock is released or taken away
+	p         *process
+	claim     backends.Claim
+	slot      *slot
+	expiry    time.Duration
+	stored    bool          // it is a stored lease
+	leaseless bool          // it is a session whose run has gone on without one
+	fence     uint64        // of a stored lease
+	dropped   chan struct{} // closed when the lock is released or taken away
 
 	good     []span        // the times for which it was the holder's
 	taken    time.Duration // when the store granted it
@@ -77,7 +77,7 @@ func (s *slot) grantTo(p *process, claim backends.Claim) *grant {
 	g := &grant{
 		p: p, claim: claim, slot: s, dropped: make(chan struct{}), taken: p.h.now(), handed: never, released: never,
 	}
-	g.insists = p.Leaseless
+	g.leaseless = p.Leaseless
 	g.extend()
 	s.holder, p.grants = g, append(p.grants, g)
 	p.h.note(p, "is granted slot %d (stored lease: %v)", claim.Slot, s.stored)
@@ -155,11 +155,11 @@ func (s *slot) sighting(key backends.Key, p *process) backends.LockStatus {
 		seen.Held, seen.Recorded = true, s.record != nil && s.record.Run == holder.claim.Run
 		switch {
 		case h.Kind == Token:
-			seen.Stranger.Run = holder.claim.Run
+			seen.Unrecorded.Run = holder.claim.Run
 		case h.Kind == Kernel && !seen.Recorded:
-			seen.Stranger.PID = holder.p.number
+			seen.Unrecorded.PID = holder.p.number
 		case h.Kind == Session && !seen.Recorded:
-			seen.Stranger.Session = uint64(holder.p.number)
+			seen.Unrecorded.Session = uint64(holder.p.number)
 		}
 	}
 	return seen

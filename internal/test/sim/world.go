@@ -143,7 +143,7 @@ func (h *History) inject(i int, f Fault) {
 		time.Sleep(f.Lag)
 	}
 	h.mu.Lock()
-	if holder := h.store.tenant(backends.Key{Name: lockName, Slot: 1}); holder != nil && f.OnHolder {
+	if holder := h.store.activeGrant(backends.Key{Name: lockName, Slot: 1}); holder != nil && f.OnHolder {
 		h.Faults[i].Call = holder.p.number - 1
 	}
 	p := h.processes[h.Faults[i].Call]

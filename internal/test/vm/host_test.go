@@ -46,7 +46,7 @@ func TestOneHost(t *testing.T) {
 			name := bed.Unique("job")
 			line := "runlock --lease 3s -n " + name + " " + backend
 			g.start(t, "%s --once-per 36500d -c ': >/share/host/%s; sleep 600'", line, name)
-			bed.AwaitWithin(t, patience, "the job to start", func() bool { return bed.Exists(g.dir + "/" + name) })
+			bed.AwaitWithin(t, timeout, "the job to start", func() bool { return bed.Exists(g.dir + "/" + name) })
 			g.cutPower(t)
 			g.run(t, "runlock status --json %s %s", backend, name).Exited(1).Lock("crashed")
 			g.run(t, "%s --once-per 36500d echo twice; %[1]s echo ran", line).Printed("ran\n")

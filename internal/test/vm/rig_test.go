@@ -18,8 +18,8 @@ import (
 
 var images = flag.String("images", "", "the directory that image.sh has filled")
 
-// patience allows for software emulation, in which a call to an SMB server can take a third of a second.
-const patience = 5 * time.Minute
+// timeout allows for software emulation, in which a call to an SMB server can take a third of a second.
+const timeout = 5 * time.Minute
 
 func TestMain(m *testing.M) { bed.Main(m) }
 
@@ -98,7 +98,7 @@ func (s *script) ended() bool { return bed.Read(s.path+".status") != "" }
 
 func (s *script) wait() bed.Result {
 	s.Helper()
-	bed.AwaitWithin(s, patience, s.guest.name+" to run "+s.text, func() bool { return s.ended() || !s.guest.qemu.Running() })
+	bed.AwaitWithin(s, timeout, s.guest.name+" to run "+s.text, func() bool { return s.ended() || !s.guest.qemu.Running() })
 	status, err := strconv.Atoi(strings.TrimSpace(bed.Read(s.path + ".status")))
 	if err != nil {
 		s.Fatalf("the guest is gone: %+v", s.guest.qemu.Wait())

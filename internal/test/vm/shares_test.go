@@ -131,7 +131,7 @@ func (t trial) journal() string {
 // hold returns once a job that ignores TERM is journalling its host's name, which it does until it is released.
 func (t trial) hold(g *guest, flags string) *script {
 	s := t.startJob(g, flags)
-	bed.AwaitWithin(t, patience, "the job to start", func() bool { return strings.Contains(t.journal(), g.name) || s.ended() })
+	bed.AwaitWithin(t, timeout, "the job to start", func() bool { return strings.Contains(t.journal(), g.name) || s.ended() })
 	return s
 }
 
@@ -145,7 +145,7 @@ func (t trial) release() { bed.Write(t, t.share+"/"+t.lock+".over", "") }
 
 // awaitSuccessor requires that b's job starts, and that a's has not worked since.
 func (t trial) awaitSuccessor(waiter *script) {
-	bed.AwaitWithin(t, patience, "the successor", func() bool { return strings.Count(t.journal(), "b") > 4 || waiter.ended() })
+	bed.AwaitWithin(t, timeout, "the successor", func() bool { return strings.Count(t.journal(), "b") > 4 || waiter.ended() })
 	t.release()
 	if waiter.wait().Silent(0); strings.Contains(t.journal(), "ba") {
 		t.Errorf("the jobs overlap: %s", t.journal())
@@ -172,7 +172,7 @@ func (t trial) windowWhileStatusPolls() {
 	t.a.run(t.T, "%s", t.line("true")).Silent(0)
 	poller := t.b.start(t.T, "until [ -e /share/%s.over ]; do runlock status %s %[1]s >/dev/null; echo b >>/share/%[1]s; done; %[3]s",
 		t.lock, t.flags, t.line("--once-per 36500d echo twice"))
-	bed.AwaitWithin(t, patience, "the polling", func() bool { return len(t.journal()) > 2 })
+	bed.AwaitWithin(t, timeout, "the polling", func() bool { return len(t.journal()) > 2 })
 	t.a.run(t.T, "%s", t.line("--once-per 36500d echo ran")).Printed("ran\n")
 	t.release()
 	poller.wait().Silent(0)
@@ -192,7 +192,7 @@ func (t trial) cutLink() {
 	restore := t.a.cut(t.T)
 	// While the server tries to call back what a has cached, it may not answer b within runlock's limit.
 	waiter := t.startJob(t.b, "-w forever")
-	bed.AwaitWithin(t, patience, "the successor", func() bool {
+	bed.AwaitWithin(t, timeout, "the successor", func() bool {
 		if waiter.ended() {
 			waiter.wait().Complained(125, "no answer")
 			waiter = t.startJob(t.b, "-w forever")
@@ -208,7 +208,7 @@ func (t trial) cutLink() {
 func (t trial) cutOffHolderStops() {
 	holder := t.hold(t.a, "--grace 1")
 	restore := t.a.cut(t.T)
-	bed.AwaitWithin(t, patience, "the loss", func() bool { return strings.Contains(bed.Read(holder.path+".err"), "lost lock") })
+	bed.AwaitWithin(t, timeout, "the loss", func() bool { return strings.Contains(bed.Read(holder.path+".err"), "lost lock") })
 	restore()
 	holder.wait().Complained(123, "lost lock")
 }
@@ -250,7 +250,7 @@ func (t trial) otherHostSeesTheHolder() {
 	for _, g := range []*guest{t.a, t.b} { // a run that is refused on the holder's own host must not free the lock
 		g.run(t.T, "%s", t.line("-E 9 echo ran")).Silent(9)
 		g.run(t.T, "%s", t.line("--alert-after 1ms echo ran")).Complained(122, " on a")
-		if got := t.status(g).Exited(0).Lock("running"); got.Host != "a" || time.Since(got.Started) > patience {
+		if got := t.status(g).Exited(0).Lock("running"); got.Host != "a" || time.Since(got.Started) > timeout {
 			t.Errorf("%s sees %+v", g.name, got)
 		}
 	}

@@ -64,7 +64,7 @@ func holderThenStaleLease(b *guardtest.Backend) {
 	})
 }
 
-func TestPatience(t *testing.T) {
+func TestRetryPolicy(t *testing.T) {
 	const (
 		short = 10 * time.Second
 		long  = 6 * time.Minute
@@ -126,14 +126,14 @@ func TestPatience(t *testing.T) {
 	}
 }
 
-func TestOutagePatienceIsOneLeaseOrAShorterWait(t *testing.T) {
+func TestOutageTimeoutIsOneLeaseOrAShorterWait(t *testing.T) {
 	for f, want := range map[flags]time.Duration{
 		{}:                                      0,
 		{oncePer: time.Hour}:                    term,
 		{oncePer: time.Hour, wait: 2 * term}:    term,
 		{oncePer: time.Hour, wait: time.Second}: time.Second,
 	} {
-		if got := (host{}).acquirer(guardtest.New(), f).OutagePatience(); got != want {
+		if got := (host{}).acquirer(guardtest.New(), f).OutageTimeout(); got != want {
 			t.Errorf("%+v: got %v, want %v", f, got, want)
 		}
 	}

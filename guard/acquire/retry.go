@@ -52,8 +52,8 @@ func obstacleOf(err error) obstacle {
 	return failure
 }
 
-// patience is what a run remembers of its attempts, to decide how long to go on.
-type patience struct {
+// An attemptLog is what a run remembers of its attempts, to decide how long to go on.
+type attemptLog struct {
 	begun   time.Time
 	reached bool // the backend has answered, so it is not a mistyped address
 
@@ -68,13 +68,13 @@ type patience struct {
 	credit time.Duration
 }
 
-// patienceFor is the whole policy of waiting: how long each error of an attempt is worth another.
-func (a *Acquirer) patienceFor(err error) system.RetryPolicy {
+// retryPolicyFor is the whole policy of waiting: how long each error of an attempt is worth another.
+func (a *Acquirer) retryPolicyFor(err error) system.RetryPolicy {
 	met := obstacleOf(err)
 	if met == staleLease && a.RequestStands() {
 		met = holder // it was alive when this run asked it to stop
 	}
-	isNew := a.patience.meet(met, a.m.Now())
+	isNew := a.attempts.meet(met, a.m.Now())
 	var p system.RetryPolicy
 	switch met {
 	case holder:
@@ -82,16 +82,16 @@ func (a *Acquirer) patienceFor(err error) system.RetryPolicy {
 	case staleLease:
 		p.Left = a.stayLeft(err)
 	case pause:
-		p = a.patienceForPause()
+		p = a.retryPolicyForPause()
 	case serverAway:
 		p.Left = a.outageLeft()
 	case otherDir:
-		p.Left = otherDirTime - a.m.Since(a.patience.begun)
+		p.Left = otherDirTime - a.m.Since(a.attempts.begun)
 	case holderStarting:
-		p.Left = startTime - a.m.Since(a.patience.first)
+		p.Left = startTime - a.m.Since(a.attempts.first)
 	case failure:
 	}
-	a.patience.blocked = false
+	a.attempts.blocked = false
 	if p.Left > 0 {
 		a.hasWaited.Store(true)
 		a.tell(err, isNew)
@@ -100,7 +100,7 @@ func (a *Acquirer) patienceFor(err error) system.RetryPolicy {
 }
 
 // meet notes the obstacle of an attempt, and reports whether it is a new one.
-func (p *patience) meet(met obstacle, now time.Time) (isNew bool) {
+func (p *attemptLog) meet(met obstacle, now time.Time) (isNew bool) {
 	if p.obstacle == staleLease {
 		p.credit += now.Sub(p.last)
 	}
@@ -119,7 +119,7 @@ func (p *patience) meet(met obstacle, now time.Time) (isNew bool) {
 func (a *Acquirer) waitLeft() time.Duration {
 	switch {
 	case a.Wait > 0:
-		return a.Wait + a.patience.credit - a.m.Since(a.patience.begun)
+		return a.Wait + a.attempts.credit - a.m.Since(a.attempts.begun)
 	case a.Replace:
 		return system.NoLimit
 	}
@@ -135,20 +135,20 @@ func (a *Acquirer) stayLeft(err error) time.Duration {
 	if a.mustRun() || isAfterFailover(err) {
 		return system.NoLimit
 	}
-	return longestStay - a.m.Since(a.patience.first)
+	return longestStay - a.m.Since(a.attempts.first)
 }
 
 func (a *Acquirer) pollForHolder() time.Duration {
 	switch {
 	case a.Replace:
 		return evictPoll
-	case a.patience.blocked:
+	case a.attempts.blocked:
 		return time.Millisecond
 	}
 	return a.queuePoll()
 }
 
-func (a *Acquirer) patienceForPause() system.RetryPolicy {
+func (a *Acquirer) retryPolicyForPause() system.RetryPolicy {
 	if a.Wait == 0 {
 		return system.RetryPolicy{}
 	}
@@ -158,23 +158,23 @@ func (a *Acquirer) patienceForPause() system.RetryPolicy {
 // outageLeft is how much longer the run may try a server that is away. One that has answered before is likely
 // to come back. One that never has may be a mistyped address, which must stay loud.
 func (a *Acquirer) outageLeft() time.Duration {
-	if a.patience.reached && (a.Wait > 0 || a.Replace) {
+	if a.attempts.reached && (a.Wait > 0 || a.Replace) {
 		return a.waitLeft()
 	}
-	since := a.patience.begun
-	if a.patience.reached {
-		since = a.patience.first
+	since := a.attempts.begun
+	if a.attempts.reached {
+		since = a.attempts.first
 	}
-	left := a.OutagePatience() - a.m.Since(since)
+	left := a.OutageTimeout() - a.m.Since(since)
 	if a.Wait > 0 {
 		return min(left, a.waitLeft())
 	}
 	return left
 }
 
-// OutagePatience is how long the run tries a server that is away when it starts: one lease or a
+// OutageTimeout is how long the run tries a server that is away when it starts: one lease or a
 // shorter wait, or not at all.
-func (a *Acquirer) OutagePatience() time.Duration {
+func (a *Acquirer) OutageTimeout() time.Duration {
 	if !a.mustRun() {
 		return 0
 	}
@@ -186,12 +186,12 @@ func (a *Acquirer) OutagePatience() time.Duration {
 
 // tell reports an obstacle that the run is going to wait out. A holder has been announced by the attempt.
 func (a *Acquirer) tell(err error, isNew bool) {
-	p := &a.patience
+	p := &a.attempts
 	switch {
 	case isNew && isAfterFailover(err):
-		a.Observe(event.Event{Step: event.Outwaiting, Err: errFailover})
+		a.Observe(event.Event{Step: event.WaitingForExpiry, Err: errFailover})
 	case isNew && p.obstacle == staleLease:
-		a.Observe(event.Event{Step: event.Outwaiting})
+		a.Observe(event.Event{Step: event.WaitingForExpiry})
 	case p.obstacle == pause && (isNew || a.ahead() != p.toldAhead):
 		p.toldAhead = a.ahead()
 		a.Observe(event.Event{Step: event.AwaitingResume, Pause: a.pause, Ahead: p.toldAhead})
