@@ -6,64 +6,73 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
 
-// A mount is a line of a process's mountinfo.
-type mount struct {
-	id, device, root, point, kind, options string
-}
+type mount = mountinfo.Info
 
 // mounts are in the order in which they were made.
-type mounts []mount
+type mounts []*mount
 
-func mountsOf(process string) (all mounts) {
+func mountsOf(process string) mounts {
 	table, _ := os.ReadFile("/proc/" + process + "/mountinfo")
-	for line := range strings.Lines(string(table)) {
-		_, rest, _ := strings.Cut(line, " - ")
-		kind, _, _ := strings.Cut(rest, " ")
-		options := strings.TrimSpace(rest[strings.LastIndexByte(rest, ' ')+1:])
-		if f := strings.SplitN(line, " ", 6); len(f) == 6 {
-			all = append(all, mount{id: f[0], device: f[2], root: f[3], point: f[4], kind: kind, options: options})
-		}
+	return parseMounts(string(table))
+}
+
+// parseMounts goes line by line because the library drops the whole table for one line of over
+// 64 KiB, which an overlay of many layers can have.
+func parseMounts(table string) (all mounts) {
+	for line := range strings.Lines(table) {
+		parsed, _ := mountinfo.GetMountsFromReader(strings.NewReader(line), nil)
+		all = append(all, parsed...)
 	}
 	return all
 }
 
 // last returns the topmost mount that matches, or a zero one.
-func (all mounts) last(match func(mount) bool) (found mount) {
-	for _, m := range all {
+func (all mounts) last(match func(*mount) bool) *mount {
+	for _, m := range slices.Backward(all) {
 		if match(m) {
-			found = m
+			return m
 		}
 	}
-	return found
+	return &mount{}
 }
 
 // covering returns the mount that a path is on.
-func (all mounts) covering(path string) mount {
+func (all mounts) covering(path string) *mount {
 	// The ID is exact. Before Linux 5.8, and for a directory that does not exist yet, the names
 	// have to do.
-	if id := mountID(path); id != "" {
-		return all.last(func(m mount) bool { return m.id == id })
+	if id := mountID(path); id != noMountID {
+		return all.withID(id)
 	}
-	if parent := filepath.Dir(path); parent != path && mountID("/") != "" {
+	if parent := filepath.Dir(path); parent != path && mountID("/") != noMountID {
 		return all.covering(parent)
 	}
-	return all.last(func(m mount) bool { return m.point != "/" && strings.HasPrefix(path+"/", m.point+"/") })
+	return all.last(func(m *mount) bool {
+		return m.Mountpoint != "/" && strings.HasPrefix(path+"/", m.Mountpoint+"/")
+	})
 }
 
-func mountID(path string) string {
+func (all mounts) withID(id int) *mount {
+	return all.last(func(m *mount) bool { return m.ID == id })
+}
+
+const noMountID = -1
+
+func mountID(path string) int {
 	var stat unix.Statx_t
 	err := unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_MNT_ID, &stat)
 	if err != nil || stat.Mask&unix.STATX_MNT_ID == 0 {
-		return ""
+		return noMountID
 	}
-	return strconv.FormatUint(stat.Mnt_id, 10)
+	return int(stat.Mnt_id)
 }
+
+func deviceOf(m *mount) uint64 { return unix.Mkdev(uint32(m.Major), uint32(m.Minor)) }
 
 // checkShared fails if it can tell that other runs on this host would see another directory at the
 // same path.
@@ -73,26 +82,28 @@ func checkShared(dir string) error {
 	}
 	own := mountsOf("self")
 	m := own.covering(dir)
-	if strings.Contains(m.root, "/systemd-private-") {
+	if strings.Contains(m.Root, "/systemd-private-") {
 		return errPrivateTmp
 	}
-	if m.kind != "tmpfs" {
+	if m.FSType != "tmpfs" {
 		return nil
 	}
 	first := mountsOf("1")
+	sameDevice := func(other *mount) bool { return deviceOf(other) == deviceOf(m) }
 	switch {
-	case slices.ContainsFunc(first, func(other mount) bool { return other.device == m.device }):
+	case slices.ContainsFunc(first, sameDevice):
 		return nil
-	case m.root == "/var-tmp": // PrivateTmp=disconnected
+	case m.Root == "/var-tmp": // PrivateTmp=disconnected
 		return errPrivateTmp
 	}
 	// If PID 1 is hidden, or has another root, there is nothing to compare with.
-	isRoot := func(m mount) bool { return m.point == "/" }
-	if a, b := own.last(isRoot), first.last(isRoot); a.device != b.device || a.root != b.root {
+	isRoot := func(m *mount) bool { return m.Mountpoint == "/" }
+	ownRoot, firstRoot := own.last(isRoot), first.last(isRoot)
+	if deviceOf(ownRoot) != deviceOf(firstRoot) || ownRoot.Root != firstRoot.Root {
 		return nil
 	}
 	return fmt.Errorf("a private tmpfs on %s, such as systemd's TemporaryFileSystem, "+
-		"hides it from other runs", m.point)
+		"hides it from other runs", m.Mountpoint)
 }
 
 var errPrivateTmp = errors.New("systemd's PrivateTmp hides it from other runs")
@@ -104,10 +115,4 @@ func mayBeTmpfs(dir string) bool {
 
 // mountDevice returns the device number under which the kernel lists the locks of path.
 // On btrfs and overlayfs that is not the one that stat gives.
-func mountDevice(path string) uint64 {
-	id := mountID(path)
-	var major, minor uint32
-	m := mountsOf("self").last(func(m mount) bool { return m.id == id })
-	_, _ = fmt.Sscanf(m.device, "%d:%d", &major, &minor)
-	return unix.Mkdev(major, minor)
-}
+func mountDevice(path string) uint64 { return deviceOf(mountsOf("self").withID(mountID(path))) }

@@ -40,7 +40,7 @@ func shareOf(path string) (s share) {
 		return s
 	}
 	m := mountsOf("self").covering(path)
-	for option := range strings.SplitSeq(m.options, ",") {
+	for option := range strings.SplitSeq(m.VFSOptions, ",") {
 		if s.unsharedBy == "" && slices.Contains(localLockOptions, option) {
 			s.unsharedBy = option
 		}
@@ -49,7 +49,7 @@ func shareOf(path string) (s share) {
 	case s.unsharedBy != "":
 	case smb:
 		s.lease, s.mandatory = smbLease, true
-	case m.kind == "nfs4" || strings.Contains(m.options, "vers=4"):
+	case m.FSType == "nfs4" || strings.Contains(m.VFSOptions, "vers=4"):
 		s.lease = nfsLease
 	}
 	return s
