@@ -105,6 +105,45 @@ func TestSourcesAsPeoplePasteThem(t *testing.T) {
 	}
 }
 
+// The driver's own parser refuses each of these, or takes it to mean something else.
+func TestSourcesThatTheDriverWouldMisread(t *testing.T) {
+	home(t)
+	const url, pairs = "postgres://u:p@db/app", "dbname=app user=u password=p "
+	const at = "u:p@db:5432 app.public "
+	for text, want := range map[string]string{
+		"postgres://u@srv:a@b@db/app":                  "u@srv:a@b@db:5432 app.public prefer",
+		"postgres://u:a b@db/app":                      "u:a b@db:5432 app.public prefer",
+		"jdbc:postgresql://db/app?user=u&password=a+b": "u:a b@db:5432 app.public prefer",
+		"postgres://u@db/app?password=a=b":             "u:a=b@db:5432 app.public prefer",
+		url + "?options=endpoint=ep-1":                 at + "prefer endpoint=ep-1",
+		url + "?sslmode=verify-full&ssl=true":          at + "verify",
+		url + "?pgbouncer&&connect_timeout=2.5":        at + "prefer",
+		url + "?sslcertmode=":                          at + "prefer",
+		pairs + "host=db sslmode=REQUIRE":              at + "require",
+		pairs + "sslmode=\nhost=db":                    at + "prefer",
+		pairs + "host='a:1, [::1]:2'":                  "u:p@a:1,u:p@::1:2 app.public prefer",
+	} {
+		if got := summary(t, text); got != want {
+			t.Errorf("%s\n got %s\nwant %s", text, got, want)
+		}
+	}
+}
+
+func TestServersIsAStoredFormat(t *testing.T) {
+	home(t)
+	for text, want := range map[string]string{
+		"postgres://DB:05433/app":        "DB:5433",
+		"postgres://b,[::1]:2,a:1,b/app": "[::1]:2,a:1,b:5432,b:5432",
+		"host=b,a port=1 dbname=app":     "a:1,b:1",
+		"host=/p:r:db dbname=app":        "[/p:r:db]:5432",
+		"dbname=app":                     "/var/run/postgresql:5432",
+	} {
+		if s, err := Parse(text); s.Servers != want {
+			t.Errorf("%s gives %q and %v, want %q", text, s.Servers, err, want)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	home(t)
 	const url = "postgres://u:s3cret@db/app"
