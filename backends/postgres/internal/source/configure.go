@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"net"
 	"os"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"runlock/backends/internal/sourcetext"
-	"runlock/internal/limit"
 	"runlock/internal/proc"
 )
 
@@ -38,27 +34,41 @@ func (s *settings) configure() (Source, error) {
 	if err := checkNames(source); err != nil {
 		return Source{}, err
 	}
-	params, err := s.driverParams(source)
-	if err != nil {
+	if err := s.translateTLS(); err != nil {
 		return Source{}, err
 	}
-	files := newDriverFiles()
+	err = s.addHosts(&source, addresses)
+	return source, err
+}
+
+func (s *settings) addHosts(source *Source, addresses []address) error {
+	params := s.driver
+	params["user"], params["dbname"], params["password"] = source.User, source.Database, s.password
+	// A pooler refuses most other parameters for the server.
+	params["application_name"], params["client_encoding"] = "runlock", "UTF8"
+	params["options"] = strings.Join(s.routing, " ")
+	if len(addresses) > 1 { // a lone standby refuses the first query anyway
+		params["target_session_attrs"] = "primary"
+	}
+	piped, err := params.checkFiles(addresses)
+	if err != nil {
+		return err
+	}
 	var servers []string
 	for _, a := range addresses {
-		params["host"], params["port"] = a.host, a.port
-		config, err := s.driverConfig(params, files)
+		config, err := params.configFor(a, piped)
 		if err != nil {
-			return Source{}, err
+			return err
 		}
-		if len(addresses) > 1 { // a lone standby refuses the first query anyway
-			config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+		if !s.namesHost() {
+			config.Password = ""
 		}
 		source.Hosts = append(source.Hosts, config)
-		servers = append(servers, a.String())
+		servers = append(servers, net.JoinHostPort(a.host, a.port))
 	}
 	slices.Sort(servers)
 	source.Servers = strings.Join(servers, ",")
-	return source, nil
+	return nil
 }
 
 func checkNames(source Source) error {
@@ -75,25 +85,22 @@ func checkNames(source Source) error {
 	return sourcetext.CheckLengths(source.User, source.Database)
 }
 
-// driverParams returns all but the address.
-func (s *settings) driverParams(source Source) (map[string]string, error) {
-	params := maps.Clone(s.driver)
-	params["user"], params["dbname"], params["password"] = source.User, source.Database, s.password
+// translateTLS puts what the frameworks say about TLS in libpq's terms.
+func (s *settings) translateTLS() (err error) {
+	params := s.driver
 	if s.verifyingCA != "" {
 		if other := params["sslrootcert"]; other != "" && other != s.verifyingCA {
-			return nil, errors.New("it has two CAs; drop one")
+			return errors.New("it has two CAs; drop one")
 		}
 		params["sslrootcert"] = s.verifyingCA
 	}
 	// To Prisma, sslcert is the CA's. To libpq it is the client's, and then comes with a key.
-	if params["sslcert"] != "" && params["sslkey"] == "" && os.Getenv("PGSSLKEY") == "" {
+	if params.effective("sslkey") == "" {
 		params["sslrootcert"] = cmp.Or(params["sslrootcert"], params["sslcert"])
 		params["sslcert"] = ""
 	}
-	var err error
 	params["sslmode"], err = s.tlsMode()
-	maps.DeleteFunc(params, func(_, value string) bool { return value == "" })
-	return params, err
+	return err
 }
 
 // tlsMode returns libpq's sslmode, or nothing if the source does not speak of it.
@@ -120,47 +127,4 @@ func (s *settings) tlsMode() (string, error) {
 		return "verify-ca", nil
 	}
 	return mode, nil
-}
-
-func (s *settings) driverConfig(params map[string]string, files *driverFiles) (*pgconn.Config, error) {
-	if err := files.check(params); err != nil {
-		return nil, err
-	}
-	config, err := files.parse(params)
-	if err != nil { // only the inner error is free of the text
-		cause := cmp.Or(errors.Unwrap(err), errors.New("a value is unknown"))
-		return nil, fmt.Errorf("%s; check its parameters for TLS and for logging in", limit.Shorten(cause.Error()))
-	}
-	if !s.namesHost() {
-		config.Password = ""
-	}
-	// A pooler refuses most others.
-	config.RuntimeParams = map[string]string{"application_name": "runlock", "client_encoding": "UTF8"}
-	if len(s.routing) > 0 {
-		config.RuntimeParams["options"] = strings.Join(s.routing, " ")
-	}
-	return config, nil
-}
-
-var environment sync.Mutex
-
-// parseWithoutVariables hides the variables with which the driver would fill in what a source leaves out, since
-// cron and a login must reach the same place. Those for the password and for TLS stay. The job gets them all.
-func parseWithoutVariables(params map[string]string) (*pgconn.Config, error) {
-	quote := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
-	var text strings.Builder
-	for name, value := range params {
-		fmt.Fprintf(&text, "%s='%s' ", name, quote.Replace(value))
-	}
-	environment.Lock()
-	defer environment.Unlock()
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
-		upper := strings.ToUpper(name) // Windows ignores the case
-		if strings.HasPrefix(upper, "PG") && !strings.HasPrefix(upper, "PGPASS") && !strings.HasPrefix(upper, "PGSSL") {
-			_ = os.Unsetenv(name)
-			defer func() { _ = os.Setenv(name, value) }()
-		}
-	}
-	return pgconn.ParseConfig(text.String())
 }

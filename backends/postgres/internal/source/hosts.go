@@ -26,7 +26,7 @@ var errBadHost = errors.New("a host or a port in it cannot be read; write HOST:P
 // An address is a host or the directory of a socket, and a port.
 type address struct{ host, port string }
 
-func (a address) String() string { return net.JoinHostPort(a.host, a.port) }
+func (a address) isTCP() bool { return !strings.HasPrefix(a.host, "/") }
 
 func (s *settings) namesHost() bool { return s.urlHosts != "" || strings.Join(s.hosts, "") != "" }
 

@@ -37,7 +37,7 @@ type settings struct {
 	sslMode, ssl                     string
 	verifies, trustsAnyone           bool   // by a framework's own parameter
 	verifyingCA                      string // the parameter ca. Unlike sslrootcert, it counts beside a weaker sslmode too
-	driver                           map[string]string
+	driver                           driverParams
 	routing                          []string // the options by which a provider's proxy finds the server
 
 	isJDBC   bool
@@ -45,7 +45,7 @@ type settings struct {
 	unknown  url.Values
 }
 
-func newSettings() *settings { return &settings{driver: map[string]string{}, unknown: url.Values{}} }
+func newSettings() *settings { return &settings{driver: driverParams{}, unknown: url.Values{}} }
 
 // apply follows a parameter, ignores it, or notes it as unknown.
 func (s *settings) apply(name, value string) error {

@@ -1,8 +1,9 @@
 // Package source turns the SOURCE of --postgres into the driver's configuration.
 //
-// It reads SOURCE itself, and hands the driver only what it has understood. The driver would take a URL with an
-// unknown scheme for key=value, and send it to a default host. Errors never quote SOURCE: in a mistyped
-// one, any part may be the password.
+// It splits SOURCE itself, because the driver's parser does not return the parameters. It acts on
+// them: it opens the files that they name with no limit, and refuses sslmode=no-verify. It also
+// follows libpq where frameworks differ, as with a raw "@" in a password or options=endpoint=NAME.
+// Errors never quote SOURCE: in a mistyped one, any part may be the password.
 package source
 
 import (
@@ -19,7 +20,7 @@ type Source struct {
 	// Hosts has a configuration for each, in the order of the list.
 	Hosts                  []*pgconn.Config
 	User, Database, Schema string
-	// Servers lists the addresses, for people and for telling one place from another. It has no secret.
+	// Servers lists the addresses, with no secret. It is a stored format: a lock's ID contains it.
 	Servers string
 	// Ignored has the sorted names of the parameters that were ignored though they are not known to be harmless.
 	Ignored []string
