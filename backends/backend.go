@@ -1,5 +1,10 @@
 package backends
 
+import (
+	"context"
+	"time"
+)
+
 // MaxSlots is the most runs that can share a name.
 const MaxSlots = 256
 
@@ -18,34 +23,75 @@ type Claim struct {
 	Run RunID
 }
 
-// A Backend is one kind of lock. It locks, inspects and stores; all policy is in package guard.
+// A Backend is one kind of lock.
 //
 // Its methods may be called concurrently. Each should return when its context ends, but one that
 // is stuck in the kernel is left behind safely. Errors are shown to users, so they name the cause
-// and the cure.
+// and the cure. The caller need not hold a lock unless a method says so.
 type Backend interface {
-	Locker
-	Inspector
-	Store
-	Mailbox
-	// Where tells a person where the locks are, as in "looked in ...". An [Identifier] may reword it.
+	Terms() Terms
+	// Where tells a person where the locks are, as in "looked in ...".
 	Where() string
+	// LockIDs tells a lock from all others on a host, whichever container asks. Locks that have an ID in
+	// common are the same. What a killed run has left is found by them, so they are a stored format.
+	LockIDs(key Key) []string
+	// Warnings returns what the backend has found so far. It does no I/O.
+	Warnings() []Warning
+
+	// Read takes one round trip, where the backend has those. A fault in one table may fail all of it.
+	Read(ctx context.Context, query Query) (State, error)
+	// Save replaces the record of a lock that the caller holds, and has read. A durable save outlasts a
+	// power cut. A save that is delayed must not overwrite the record of a later holder.
+	Save(ctx context.Context, record Record, durable bool) error
+	// Amend changes a note in one atomic step. If others keep it from its turn until ctx is about to end,
+	// it returns [ErrBusy], and has written nothing.
+	Amend(ctx context.Context, amendment Amendment) error
+	// Erase removes what is stored for a lock that the caller holds, and for slot 1 also the name's
+	// notes. The lock stays held.
+	Erase(ctx context.Context, claim Claim) error
+
+	// Inspect returns the slots of a name that are held or show a trace of use. It leaves out what only
+	// a stored lease tells.
+	Inspect(ctx context.Context, name string) ([]LockStatus, error)
+	// InspectAll does so for every name that the backend knows.
+	InspectAll(ctx context.Context) ([]LockStatus, error)
+
+	// PostStop addresses a request to stop to the given holder and no later one, or returns [ErrCannotStop].
+	// The caller repeats it until the holder lets go, so a request may get lost.
+	PostStop(ctx context.Context, holder LockStatus, reason StopReason) error
+	// StopPosted returns the request for this run, if any. It returns [ErrNoRecord] if
+	// the run cannot be addressed because the lock's record is not its own.
+	StopPosted(ctx context.Context, claim Claim) (StopReason, error)
+
+	// SetReplacer stores the claim's run as the latest that has asked for the lock with --replace.
+	SetReplacer(ctx context.Context, claim Claim) error
+	// LatestReplacer returns that run, or nothing if none is known.
+	LatestReplacer(ctx context.Context, key Key) (RunID, error)
+
 	// Close frees what the backend keeps between calls. Held locks are not affected.
 	Close() error
 }
 
-// An Identifier is a Backend that can tell each of its locks from all others on a host, whichever
-// container asks. The processes that a killed run has left are found by what it returns, so that is
-// a stored format. For a backend without it, Where has to serve.
-type Identifier interface {
-	// LockIDs returns at least one ID. Locks that have an ID in common are the same lock.
-	LockIDs(key Key) []string
+// A Lister is a Backend with locks that InspectAll would not find by itself, such as files outside its directory.
+type Lister interface {
+	// List makes InspectAll return the name from now on, until it is erased. It is called on each run
+	// that has an expectation, so it must be cheap if there is nothing to do.
+	List(ctx context.Context, name string) error
 }
 
-// A Warner is a Backend that can have something to tell the user about a run that goes on all the same.
-type Warner interface {
-	// Warnings returns what the backend has found so far. It does no I/O.
-	Warnings() []Warning
+// Terms are the conditions on which a backend lends its locks. They may change until the first lock is taken.
+type Terms struct {
+	// Lease is how long a lock outlives the start of the last call that took or renewed it.
+	// Zero means that it lasts as long as the process.
+	Lease time.Duration
+	// CanWait is true if [Locker.Lock] can wait for a holder without polling.
+	CanWait bool
+	// StopsUnrecorded is true if a request to stop also reaches a run that keeps no record.
+	StopsUnrecorded bool
+	// NoStore is set if the backend stores no records, notes or leases. It wraps [ErrNoStore] and tells the cure.
+	NoStore error
+	// Unshared is set if other hosts may see the records, but do not see the locks. It tells the cure.
+	Unshared error
 }
 
 // A Warning is one line for the user, with a cause and a cure.

@@ -1,24 +1,12 @@
 package backends
 
 import (
-	"context"
+	"bytes"
 	"fmt"
 )
 
 // MaxNoteBytes is far more than a note takes. No backend reads more of one.
 const MaxNoteBytes = 1 << 20
-
-// A NoteStore keeps short texts beside the records: a lock's history, its count of skips, and pauses. Their
-// formats are guard's. The caller need not hold the lock. A backend whose [Terms] have NoStore keeps none.
-type NoteStore interface {
-	// Notes returns a note for each key. With brief, the first line of each is enough.
-	// An error means that the store cannot be read, and keeps a run from starting.
-	Notes(ctx context.Context, keys []NoteKey, brief bool) ([]Note, error)
-	// Amend replaces a note, in one atomic step, with what change makes of it. It may call change again if
-	// someone else was quicker, and writes nothing if change returns the text as it was, or an error.
-	// If others keep it from its turn until ctx is about to end, it returns [ErrBusy], and has written nothing.
-	Amend(ctx context.Context, key NoteKey, durable bool, change func(text []byte) ([]byte, error)) error
-}
 
 // A NoteKey identifies a note. All slots of a name share their notes. The empty name stands for the whole backend.
 type NoteKey struct {
@@ -44,13 +32,38 @@ func NoteKinds() []NoteKind {
 	return []NoteKind{HistoryNote, SkipsNote, PauseNote, ScheduleNote, QueueNote, LabelsNote}
 }
 
-// A Note is lines of text, which a backend may pad with blank lines. One that was never written is empty.
+// A Note is a short text that is stored beside the records, such as a lock's history. Its format is guard's.
+// A backend may pad it with blank lines. One that was never written is empty.
 type Note struct {
 	Text []byte
 	// Err is a fault of this note's file alone, such as its permissions. It blocks no job.
 	Err error
 	// Exists is true if the note has a file or a row, which may be empty.
 	Exists bool
+	// Version is set if the text is whole, and the backend can amend the note without reading it again.
+	Version int64
+}
+
+// An Amendment is a change of one note.
+type Amendment struct {
+	Key NoteKey
+	// Change makes the new text from the stored one. It is called again if someone else was quicker.
+	// Nothing is written if it returns the text as it was, or an error.
+	Change func(text []byte) ([]byte, error)
+	// Durable has the new text outlast a power cut.
+	Durable bool
+	// Seen is the note as the caller has read it earlier, if it has.
+	Seen Note
+}
+
+// ChangeSeen returns the text to write if the note still has the version that was seen. It is not ok if there
+// is no such version, or nothing to write: only a write shows that an earlier reading still holds.
+func (a Amendment) ChangeSeen() (text []byte, ok bool) {
+	if a.Seen.Version == 0 {
+		return nil, false
+	}
+	text, err := a.Change(a.Seen.Text)
+	return text, err == nil && !bytes.Equal(text, a.Seen.Text)
 }
 
 // CheckNoteSize is for a note in a database, which only someone else's write can make too long.

@@ -1,27 +1,12 @@
 package backends
 
 import (
-	"context"
 	"time"
 
 	"runlock/internal/clock"
 )
 
-// An Inspector looks at locks without taking them.
-type Inspector interface {
-	// Inspect returns the slots of a name that are held or show a trace of use.
-	Inspect(ctx context.Context, name string) ([]LockStatus, error)
-	// InspectAll does so for every name that the backend knows.
-	InspectAll(ctx context.Context) ([]LockStatus, error)
-}
-
-// A Recognizer is an Inspector whose answers do not always name the holder's run, but which can test a guess.
-type Recognizer interface {
-	// HeldBy reports whether the claim's run holds the claim's lock.
-	HeldBy(ctx context.Context, claim Claim) (bool, error)
-}
-
-// A LockStatus is what an [Inspector] saw of one lock.
+// A LockStatus is what [Backend.Inspect] saw of one lock.
 type LockStatus struct {
 	Key
 	Held bool
@@ -77,11 +62,4 @@ func (s LockStatus) AgeAt(now time.Time) time.Duration {
 		return max(0, now.Sub(s.Record.Started))
 	}
 	return s.Unrecorded.HeldFor
-}
-
-// A Lister is a Backend with locks that InspectAll would not find by itself, such as files outside its directory.
-type Lister interface {
-	// List makes InspectAll return the name from now on, until it is erased. It is called on each run
-	// that has an expectation, so it must be cheap if there is nothing to do.
-	List(ctx context.Context, name string) error
 }

@@ -62,7 +62,7 @@ func (f *backendFlags) open() (backends.Backend, error) {
 	case f.sharedDir.given:
 		return openSharedDir(f.sharedDir.value, f.lease.or(duration.DefaultLease))
 	}
-	return flock.NewWithLease(f.dir.or(os.Getenv("RUNLOCK_DIR")), f.lease.value), nil
+	return flock.New(f.dir.or(os.Getenv("RUNLOCK_DIR")), f.lease.value), nil
 }
 
 func (f *backendFlags) isFlock() bool {

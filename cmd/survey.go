@@ -80,7 +80,7 @@ func (f *statusFlags) lookAtAllUsers(ctx context.Context, req guard.SurveyReques
 	}
 	dirs := flock.DefaultDirs()
 	for _, id := range slices.Sorted(maps.Keys(dirs)) {
-		s.add(ctx, flock.New(dirs[id]), req, proc.NameOfUser(id))
+		s.add(ctx, flock.New(dirs[id], 0), req, proc.NameOfUser(id))
 		if s.err != nil {
 			return survey{err: s.err}, nil
 		}
@@ -135,11 +135,7 @@ func (s survey) whyEmpty() error {
 
 // majorWarnings returns the lines that the backend has for the user of status or stop.
 func majorWarnings(backend backends.Backend) (lines []string) {
-	warner, ok := backend.(backends.Warner)
-	if !ok {
-		return nil
-	}
-	for _, warning := range warner.Warnings() {
+	for _, warning := range backend.Warnings() {
 		if !warning.Minor {
 			lines = append(lines, warning.Text)
 		}

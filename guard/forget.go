@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/event"
 	"runlock/guard/lock"
 	"runlock/guard/system"
@@ -19,12 +18,8 @@ func Forget(ctx context.Context, backend backends.Backend, name string) error {
 }
 
 func forget(ctx context.Context, m system.Machine, backend backends.Backend, name string) error {
-	abilities := ability.Of(backend)
 	if err := backend.Terms().NoStore; err != nil {
 		return fmt.Errorf("there is nothing to forget: %w", err)
-	}
-	if abilities.Eraser == nil {
-		return fmt.Errorf("locks in %s cannot be forgotten; use another backend", backend.Where())
 	}
 	report, err := surveyKnown(ctx, m, backend, name)
 	if err != nil {
@@ -40,7 +35,7 @@ func forget(ctx context.Context, m system.Machine, backend backends.Backend, nam
 	}
 	for _, slot := range slices.Backward(slices.Compact(slots)) {
 		claim := backends.Claim{Key: backends.Key{Name: name, Slot: slot}, Run: newRunID(m)}
-		err := system.BoundedDo(ctx, m, system.AnswerTime, func(ctx context.Context) error { return erase(ctx, m, abilities, claim) })
+		err := system.BoundedDo(ctx, m, system.AnswerTime, func(ctx context.Context) error { return erase(ctx, m, backend, claim) })
 		if errors.Is(err, backends.ErrBusy) {
 			return errHeld
 		}
@@ -51,7 +46,7 @@ func forget(ctx context.Context, m system.Machine, backend backends.Backend, nam
 	return nil
 }
 
-func erase(ctx context.Context, m system.Machine, backend *ability.Set, claim backends.Claim) error {
+func erase(ctx context.Context, m system.Machine, backend backends.Backend, claim backends.Claim) error {
 	held, err := lock.SourceFor(m, backend, func(event.Event) {}).Take(ctx, lock.Attempt{Claim: claim})
 	if err != nil {
 		return err
@@ -59,5 +54,5 @@ func erase(ctx context.Context, m system.Machine, backend *ability.Set, claim ba
 	defer lock.LetGo(m, held)
 	ctx, cancel := m.WithTimeout(ctx, held.Traits().SilentAfter()) // nothing renews the lock
 	defer cancel()
-	return backend.Eraser.Erase(ctx, claim)
+	return backend.Erase(ctx, claim)
 }

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os/exec"
 	"regexp"
+	"strings"
 	"testing"
 
 	"runlock/internal/test/bed"
@@ -26,9 +27,9 @@ var safetyChecks = []struct{ name, file, old, replacement string }{
 		"k.renewed, k.lost = sent, false", "k.renewed, k.lost = time.Now(), false"},
 	{"renewal at the job's end", "lock/keeper.go",
 		"if untilRelease.Err() == nil && k.Holds() {", "if false {"},
-	{"loss that shows at the job's end", "supervise/supervise.go", "\ts.reportLateLoss()", ""},
+	{"loss that shows at the job's end", "supervise/supervise.go", "Losses():\n\t\ts.lostLate(loss)", "Losses():\n_ = loss"},
 	{"run that came and went", "state/record.go", "if intruded {", "if intruded && false {"},
-	{"intruder after a failed write", "state/record.go", "o.sent && o.lock.Gaps() > 0", "false"},
+	{"intruder after a failed write", "state/record.go", "o.phase == recordSent && o.lock.Gaps() > 0", "false"},
 	{"loser lists no live holder", "state/record.go", "if !o.lock.Holds() { //", "if false { //"},
 	{"intruder just before the job's end", "run.go", "\tr.owner.LookForIntruder()", ""},
 	{"lost lock stops the job", "supervise/supervise.go", "if s.ContinueOnLoss {", "if true {"},
@@ -40,20 +41,20 @@ var safetyChecks = []struct{ name, file, old, replacement string }{
 	{"failed heartbeat is repeated", "lock/plain.go", "return false, &Unconfirmed{err}", "return false, err"},
 	{"lock outlasts the job", "supervise/supervise.go", "s.exited && s.job.Gone()", "s.exited"},
 	{"renewal after a wait", "acquire/take.go",
-		"if timeout > 0 || slow {", "if grant.Since = a.m.Now(); slow && false {"},
+		"if attempt.MaxWait > 0 || slow {", "if grant.Since = a.m.Now(); slow && false {"},
 	{"survivor keeps the lock busy", "acquire/take.go",
 		"\tgrant.Mark, err = inspect.CheckSurvivor(", "\tgrant.Mark, _ = inspect.CheckSurvivor("},
 	{"children held for", "supervise/supervise.go", "case s.HoldForChildren:", "case false:"},
 	{"wait ends on a real holder", "acquire/take.go",
-		"return a.takeFreeSlot(ctx, 1)", "return grant, backends.ErrBusy"},
+		"return a.takeFreeSlot(ctx, 1, nil)", "return grant, backends.ErrBusy"},
 	{"waiter rides out a restart", "acquire/retry.go", "p.Left = a.outageLeft()", ""},
 	{"newcomer heeds the lease", "lock/leased_source.go",
 		"return l.source.watch.judge(l.claim.Slot, stored)", "return nil"},
 	{"cluster needs the lease to start", "lock/leased_source.go",
-		"!isUnwritten || !s.backend.SessionIsProof()", "!isUnwritten || s.backend.Sessions == nil"},
+		"ok && SessionIsProof(l.source.backend) {", "ok {"},
 	{"dead holder's lease is waited out", "acquire/retry.go", "p.Left = a.stayLeft(err)", ""},
 	{"cluster's session is no proof", "lock/leased.go",
-		"sessionErr == nil && l.source.backend.SessionIsProof()", "sessionErr == nil"},
+		"sessionErr == nil && SessionIsProof(l.source.backend)", "sessionErr == nil"},
 	{"session is a proof", "lock/leased.go",
 		"if leaseErr == nil || provenBySession {", "if leaseErr == nil || provenBySession && false {"},
 	{"passing newcomer is no loss", "lock/leased.go",
@@ -70,17 +71,17 @@ var safetyChecks = []struct{ name, file, old, replacement string }{
 	{"later window keeps its attempts", "state/history.go", "oncePer.contains(own.Window)", "true"},
 	{"failure is retried", "state/onceper.go", "if !underWay &&", "if false && !underWay &&"},
 	{"pause before the lock", "acquire/acquire.go",
-		"if err := a.checkPauseFirst(ctx); err != nil {", "if err := ctx.Err(); err != nil {"},
+		"seen, err := a.preview(ctx)", "seen, err := (*backends.State)(nil), ctx.Err()"},
 	{"pause after the wait", "acquire/acquire.go",
 		"return a.heedPauses(grant.Snapshot.Pauses, grant.Snapshot.PausesErr)", "return nil"},
 	{"crashed run is listed", "state/history.go",
 		"last.Run != own.Run && h.AddMissing(last)", "last.Run == \"none\""},
-	{"crash is listed again after a failover", "state/history.go", " && !o.sent {", " {"},
+	{"crash is listed again after a failover", "state/history.go", " && o.phase < recordSent {", " {"},
 	{"window of the invocation", "state/onceper.go",
 		"o.record.Window = w.invoked", "o.record.Window = o.m.Wall()"},
 	{"window carried over", "state/record.go",
 		"if stored.Window.After(o.record.Window) {", "if o.store.OncePer.Applies() {"},
-	{"window given back", "state/owner.go", "case o.claim.sent:", "case false:"},
+	{"window given back", "state/owner.go", "case oncePer && o.phase >= recordSent:", "case false:"},
 	{"unanswered claim", "state/onceper.go", " && !o.claim.inFlight", ""},
 	{"claim seen by another run", "state/onceper.go", " && o.lock.LastCheck()", ""},
 	{"command found before an eviction", "acquire/replace.go", "if r.cannotRun != nil {", "if false {"},
@@ -108,13 +109,14 @@ var safetyChecks = []struct{ name, file, old, replacement string }{
 		"case hadLease && stored.Fence >= l.fence:", "case false:"},
 	{"fence outgrows a lost one", "lock/leased.go", "uint64(max(0, l.m.Wall().UnixMilli()))", "1"},
 	{"no start without the only lock", "lock/leased_source.go",
-		"if !isUnwritten ||", "if isUnwritten && s.backend.Sessions == nil {\nreturn l, nil\n}\nif !isUnwritten ||"},
+		"if err := take(ctx, attempt); err != nil {",
+		"if err := take(ctx, attempt); err != nil && (s.sessions != nil || !errors.As(err, new(*writeError))) {"},
 	{"lone lease is checked at the end", "lock/leased.go",
-		"if l.source.backend.Sessions == nil {", "if false {"},
+		"if l.session == nil {\n\t\treturn false", "if l.session == nil {\nreturn true"},
 	{"forget holds the lock", "forget.go", "defer lock.LetGo(m, held)", "lock.LetGo(m, held)"},
 	{"forget erases each slot", "forget.go", "slots = append(slots, s.Slot)", ""},
 	{"interrupted attempt is given back", "state/owner.go",
-		"case o.startNoted && o.store.OncePer.Applies():", "case false:"},
+		"case oncePer && o.phase == startNoted:", "case false:"},
 	{"failures are counted", "notes/count.go", "h.FailsInARow++", "h.FailsInARow = 1"},
 	{"late success is no failure", "notes/count.go",
 		"h.FailsInARow = min(h.FailsInARow, listedSince)", "_ = listedSince"},
@@ -125,8 +127,8 @@ var safetyChecks = []struct{ name, file, old, replacement string }{
 	{"held-up run sets no time back", "notes/count.go",
 		"if h.HasSlots() && stored.After(e.Time()) {", "if false {"},
 	{"contended note is no busy lock", "state/store.go", "return errContended", "return err"},
-	{"state is read early only under a session that is proof", "lock/leased_source.go",
-		"backend.StateReader != nil && backend.SessionIsProof()", "backend.StateReader != nil"},
+	{"lease is read under the session if it cannot be written", "lock/leased_source.go",
+		"if err := l.checkVacant(stored, stored); err != nil {", "if err := l.checkVacant(stored, stored); false {"},
 	{"queue: only the first asks", "acquire/turn.go", "a.queue.member.FirstSlot()", "1"},
 	{"queue: only the first blocks", "acquire/acquire.go", " || a.ahead() > 0", ""},
 	{"queue: place is renewed", "queue/queue.go", "q.Joined() && q.RenewalDue() > 0 &&", "q.Joined() &&"},
@@ -169,13 +171,28 @@ var safetyChecks = []struct{ name, file, old, replacement string }{
 		"!pause.Since.After(plainDue)", "!pause.Since.After(due)"},
 }
 
-func TestSimulatorCatchesTheRemovalOfEachSafetyCheck(t *testing.T) {
-	for i, check := range safetyChecks {
-		// This fails if the source has moved on.
-		overlay := bed.Overlay(t, "guard/"+check.file, check.old, check.replacement)
-		if i >= 2 && !*allMutants {
+func TestEachSafetyCheckCanStillBeRemoved(t *testing.T) {
+	checker := newTypeChecker(t)
+	for _, check := range safetyChecks {
+		source := bed.Read(check.file)
+		if strings.Count(source, check.old) != 1 {
+			t.Errorf("%s: %s does not have exactly one %q", check.name, check.file, check.old)
 			continue
 		}
+		changed := strings.Replace(source, check.old, check.replacement, 1)
+		if err := checker.check(check.file, changed); err != nil {
+			t.Errorf("%s: the changed source does not compile: %v", check.name, err)
+		}
+	}
+}
+
+func TestSimulatorCatchesTheRemovalOfEachSafetyCheck(t *testing.T) {
+	checks := safetyChecks
+	if !*allMutants {
+		checks = checks[:2]
+	}
+	for _, check := range checks {
+		overlay := bed.Overlay(t, "guard/"+check.file, check.old, check.replacement)
 		t.Run(check.name, func(t *testing.T) {
 			t.Parallel()
 			simulation := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-failfast",

@@ -41,21 +41,14 @@ func (r *run) recordFlag() string {
 	return ""
 }
 
-func (r *run) needsRecord() bool { return r.recordFlag() != "" }
-
-// errNeedsRecord gives the error of a run that depends on a record and cannot have it.
-func (r *run) errNeedsRecord(cause error) error {
-	return fmt.Errorf("%s needs the run record: %w", r.recordFlag(), cause)
-}
-
 // checkStore refuses a flag that cannot work on a backend that keeps no records.
 func (r *run) checkStore() error {
 	noStore := r.backend.Terms().NoStore
 	switch {
 	case noStore == nil:
 		return nil
-	case r.needsRecord():
-		return r.errNeedsRecord(noStore)
+	case r.store.NeedsRecord():
+		return r.store.ErrNeedsRecord(noStore)
 	case limitOf(r.ExpectEvery).Value > 0:
 		return fmt.Errorf("--expect-every needs the run record: %w", noStore)
 	case r.MaxWaiting > 0:

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/notes"
 	"runlock/guard/state"
 	"runlock/guard/system"
@@ -31,8 +30,8 @@ type PauseRequest struct {
 
 // SetPause begins or ends a pause. It returns all pauses that hold for the name afterwards.
 func SetPause(ctx context.Context, backend backends.Backend, req PauseRequest) ([]notes.Pause, error) {
-	m, abilities := system.On(req.simulated), ability.Of(backend)
-	if _, err := abilities.NoteStore(); err != nil {
+	m := system.On(req.simulated)
+	if err := backend.Terms().NoStore; err != nil {
 		return nil, fmt.Errorf("a pause needs the run record: %w", err)
 	}
 	if len(req.Reason) > maxReasonBytes || len(req.Host) > maxHostBytes {
@@ -43,9 +42,9 @@ func SetPause(ctx context.Context, backend backends.Backend, req PauseRequest) (
 			return nil, err
 		}
 	}
-	store := state.Open(m, abilities, state.Options{Name: req.Name})
+	store := state.Open(m, backend, state.Options{Name: req.Name})
 	if err := store.SetPause(ctx, req.Host, req.For, req.Reason); err != nil {
 		return nil, err
 	}
-	return store.Pauses(ctx, system.AnswerTime)
+	return store.Pauses(ctx)
 }

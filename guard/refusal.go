@@ -73,7 +73,7 @@ func (r *run) busyOutcome(ctx context.Context, busy error) Outcome {
 	if leased, ok := errors.AsType[*lock.Leased](busy); ok && leased.Stale {
 		outcome.LeaseEnds = leased.Ends
 	}
-	holdersMatter := r.Wait > 0 || r.NameHolders || r.needsRecord() || inspect.InJob(r.m)
+	holdersMatter := r.Wait > 0 || r.NameHolders || r.store.NeedsRecord() || inspect.InJob(r.m)
 	if !holdersMatter { // a plain skip is common, and looking the holder up would double its time
 		r.store.CountSkip(ctx, nil)
 		return outcome
@@ -93,9 +93,9 @@ func (r *run) busyOutcome(ctx context.Context, busy error) Outcome {
 	case limit > 0 && len(outcome.Holders) > 0 && outcome.Holders[0].AgeAt(r.m.Wall()) > limit:
 		outcome.Result = Overdue
 	case limit > 0 && err != nil:
-		return failure(r.errNeedsRecord(err)) // a record that cannot be read could hide an overdue holder
-	case r.needsRecord() && errors.Is(err, backends.ErrNoStore):
-		return failure(r.errNeedsRecord(err))
+		return failure(r.store.ErrNeedsRecord(err)) // a record that cannot be read could hide an overdue holder
+	case r.store.NeedsRecord() && errors.Is(err, backends.ErrNoStore):
+		return failure(r.store.ErrNeedsRecord(err))
 	}
 	return outcome
 }

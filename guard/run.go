@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/acquire"
 	"runlock/guard/event"
 	"runlock/guard/inspect"
@@ -50,8 +49,9 @@ func Run(backend backends.Backend, req Request) Outcome {
 		return r.notStarted(ctx, err)
 	}
 
-	end := supervisor.Wait()
-	outcome := r.recordEnd(end)
+	supervisor.Wait()
+	r.lastCheck()
+	outcome := r.recordEnd(supervisor.End())
 	supervisor.Stay(r.MinHold)
 	return outcome
 }
@@ -60,15 +60,15 @@ func Run(backend backends.Backend, req Request) Outcome {
 type run struct {
 	Request
 	m        system.Machine
-	backend  *ability.Set
+	backend  backends.Backend
 	id       backends.RunID
 	store    *state.Store
 	acquirer *acquire.Acquirer
 
-	signals      chan os.Signal
-	awaitCatch   func()       // returns once no signal can end the program without a clean-up
-	stopWatching func() error // returns an error if a signal has come before the job
-	warned       bool
+	signals       chan os.Signal
+	signalsCaught <-chan struct{} // closed once no signal can end the program without a clean-up
+	stopWatching  func() error    // returns an error if a signal has come before the job
+	warned        bool
 
 	// These are set once the lock is taken.
 	slot   int
@@ -78,21 +78,22 @@ type run struct {
 
 func newRun(backend backends.Backend, req Request) *run {
 	m := system.On(req.simulated)
-	r := &run{Request: req, m: m, backend: ability.Of(backend), id: newRunID(m)}
+	r := &run{Request: req, m: m, backend: backend, id: newRunID(m)}
 
 	oncePer := state.NewOncePer(req.OncePer, req.Attempts, m.Wall())
 	oncePer.NameUser = req.NameHolders
 	r.store = state.Open(m, r.backend, state.Options{
-		Name:     req.Name,
-		Slots:    req.Slots,
-		Label:    req.Label,
-		Dir:      req.Dir,
-		OncePer:  oncePer,
-		Expected: expectationOf(req.ExpectEvery, req.AlertAfter, req.ExpectAt),
-		Observe:  req.Observe,
+		Name:       req.Name,
+		Slots:      req.Slots,
+		Label:      req.Label,
+		Dir:        req.Dir,
+		OncePer:    oncePer,
+		Expected:   expectationOf(req.ExpectEvery, req.AlertAfter, req.ExpectAt),
+		RecordFlag: r.recordFlag(),
+		Observe:    req.Observe,
 	})
 
-	r.signals, r.awaitCatch = m.Catch()
+	r.signals, r.signalsCaught = m.Catch()
 	wanted := acquire.Request{
 		Name:           req.Name,
 		Run:            r.id,
@@ -104,11 +105,8 @@ func newRun(backend backends.Backend, req Request) *run {
 		IgnorePause:    req.IgnorePause,
 		EndsWithParent: req.WaitEndsWithParent,
 		Program:        req.Argv[0],
-		AwaitCatch:     r.awaitCatch,
+		SignalsCaught:  r.signalsCaught,
 		Observe:        req.Observe,
-	}
-	if r.needsRecord() {
-		wanted.NeedsRecord = r.errNeedsRecord
 	}
 	r.acquirer = acquire.New(m, r.backend, r.store, wanted)
 	return r
@@ -151,13 +149,13 @@ func (r *run) release() {
 
 // recordStart returns nil if the job may start. Only a run that depends on its record fails without it.
 func (r *run) recordStart(ctx context.Context) error {
-	r.awaitCatch()
+	<-r.signalsCaught
 	r.acquirer.LeaveQueue(ctx)
 	if err := r.checkOtherHosts(ctx); err != nil {
 		return err
 	}
 	var timeout time.Duration
-	if r.needsRecord() {
+	if r.store.NeedsRecord() {
 		timeout = r.acquirer.OutageTimeout()
 	}
 	err := r.owner.Begin(ctx, timeout)
@@ -166,8 +164,8 @@ func (r *run) recordStart(ctx context.Context) error {
 	switch {
 	case alreadyRan, usedInOtherDir:
 		return err
-	case err != nil && r.needsRecord():
-		return r.errNeedsRecord(err)
+	case err != nil && r.store.NeedsRecord():
+		return r.store.ErrNeedsRecord(err)
 	case err != nil:
 		r.Observe(event.Event{Step: event.RecordFailed, Err: err})
 	}
@@ -193,7 +191,7 @@ func (r *run) startJob(grant acquire.Grant) (*supervise.Supervisor, error) {
 		Signals:          r.signals,
 		Stops:            r.owner.Stops(),
 		Lock:             r.keeper,
-		LastCheck:        r.lastCheck,
+		Overlaps:         r.owner.Overlaps(),
 		Observe:          r.Observe,
 		MaxTime:          r.MaxTime,
 		Grace:            r.Grace,

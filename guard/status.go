@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/health"
 	"runlock/guard/inspect"
 	"runlock/guard/notes"
@@ -42,7 +41,7 @@ func survey(ctx context.Context, m system.Machine, backend backends.Backend, req
 	if err := req.Check(); err != nil {
 		return nil, err
 	}
-	return health.Survey(ctx, m, ability.Of(backend), health.Request{
+	return health.Survey(ctx, m, backend, health.Request{
 		Name:        req.Name,
 		WithHistory: req.WithHistory,
 		Expected:    expectationOf(req.ExpectEvery, req.AlertAfter, req.ExpectAt),
@@ -70,7 +69,7 @@ func errNeverSeen(backend backends.Backend, name string) error {
 
 // Names returns those of all known locks, in order. It costs less than a [Survey].
 func Names(ctx context.Context, backend backends.Backend) ([]string, error) {
-	seen, err := inspect.Look(ctx, system.On(nil), ability.Of(backend), "")
+	seen, err := inspect.Look(ctx, system.On(nil), backend, "")
 	names := make([]string, len(seen))
 	for i, s := range seen {
 		names[i] = s.Name

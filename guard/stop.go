@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/acquire"
 	"runlock/guard/event"
 	"runlock/guard/inspect"
@@ -33,13 +32,13 @@ func Stop(ctx context.Context, backend backends.Backend, req StopRequest) (remai
 	if err := checkName(req.Name); err != nil {
 		return nil, err
 	}
-	m, abilities := system.On(req.simulated), ability.Of(backend)
-	seen, err := inspect.Look(ctx, m, abilities, req.Name)
+	m := system.On(req.simulated)
+	seen, err := inspect.Look(ctx, m, backend, req.Name)
 	if err != nil {
 		return nil, err
 	}
 	if len(seen) == 0 {
 		return nil, errNeverSeen(backend, req.Name)
 	}
-	return acquire.StopHolders(ctx, m, abilities, seen, req.Wait, req.Observe)
+	return acquire.StopHolders(ctx, m, backend, seen, req.Wait, req.Observe)
 }

@@ -10,11 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"runlock/backends"
 	"runlock/backends/internal/contend"
 )
-
-var _ backends.Inheritable = (*lock)(nil)
 
 // lockNote lasts until the file is closed.
 func lockNote(f *os.File, toWrite bool) error {

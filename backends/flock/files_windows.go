@@ -63,3 +63,6 @@ func protectFromCleanup(*os.File, fs.FileInfo) {}
 
 // lacksLocks is false, since its message would name a cure that Windows does not have.
 func lacksLocks(error) bool { return false }
+
+// Descriptors returns none: a lock belongs to the process that took it.
+func (*lock) Descriptors() []int { return nil }

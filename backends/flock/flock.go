@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -17,21 +18,13 @@ import (
 	gofrs "github.com/gofrs/flock"
 
 	"runlock/backends"
+	"runlock/backends/internal/fileid"
 	"runlock/backends/internal/filename"
 )
 
-// These are the abilities of the backend and of its locks on every system. Two more are asserted
-// where they are built: [backends.Identifier] on Linux, and [backends.Inheritable] on Unix.
 var (
-	_ backends.Backend        = (*backend)(nil)
-	_ backends.BlockingLocker = (*backend)(nil)
-	_ backends.ReplaceOrder   = (*backend)(nil)
-	_ backends.NoteStore      = (*backend)(nil)
-	_ backends.Eraser         = (*backend)(nil)
-	_ backends.Lister         = (*backend)(nil)
-	_ backends.Warner         = (*backend)(nil)
-
-	_ backends.Lock = (*lock)(nil)
+	_ backends.Locker = (*backend)(nil)
+	_ backends.Lister = (*backend)(nil)
 )
 
 type backend struct {
@@ -57,12 +50,9 @@ type backend struct {
 }
 
 // New returns the backend whose lock files are in dir or, if dir is empty, in the user's default
-// directory.
-func New(dir string) backends.Backend { return NewWithLease(dir, 0) }
-
-// NewWithLease is [New] for an NFS 4 or SMB server that keeps a silent client's locks for an
-// unusual time. A zero lease means the usual time.
-func NewWithLease(dir string, lease time.Duration) backends.Backend {
+// directory. The lease is for an NFS 4 or SMB server that keeps a silent client's locks for an
+// unusual time. Zero means the usual time.
+func New(dir string, lease time.Duration) backends.Backend {
 	return &backend{
 		dir:       cmp.Or(dir, DefaultDir()),
 		isDefault: dir == "",
@@ -75,7 +65,7 @@ func NewWithLease(dir string, lease time.Duration) backends.Backend {
 func (b *backend) Terms() backends.Terms {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	terms := backends.Terms{StopsUnrecorded: canSignalHolder, Unshared: b.unshared}
+	terms := backends.Terms{CanWait: true, StopsUnrecorded: canSignalHolder, Unshared: b.unshared}
 	if b.share.lease > 0 {
 		terms.Lease = cmp.Or(b.lease, b.share.lease)
 	}
@@ -97,11 +87,25 @@ func (b *backend) setWarnings(warnings []backends.Warning) {
 func (b *backend) Where() string { return filename.Quote(b.dir) }
 func (b *backend) Close() error  { return nil }
 
-func (b *backend) TryLock(ctx context.Context, claim backends.Claim) (backends.Lock, error) {
-	return b.take(ctx, claim, nil)
+// LockIDs goes by the lock file's directory, since a lock outlasts the deletion of its file.
+func (b *backend) LockIDs(key backends.Key) []string {
+	path, _ := b.path(key) // a name that has no path is never locked
+	_, file := filepath.Split(path)
+	return fileid.Of(dirOf(path), file)
 }
 
-func (b *backend) WaitLock(ctx context.Context, claim backends.Claim, maxWait time.Duration) (backends.Lock, error) {
+func (b *backend) Read(ctx context.Context, query backends.Query) (state backends.State, err error) {
+	state.Notes, err = b.notes(ctx, query.Notes, query.Brief)
+	if query.Record {
+		state.Record, state.RecordErr = b.load(query.Key)
+	}
+	return state, err
+}
+
+func (b *backend) Lock(ctx context.Context, claim backends.Claim, maxWait time.Duration) (backends.Lock, error) {
+	if maxWait == 0 {
+		return b.take(ctx, claim, nil)
+	}
 	waiting, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
 	return b.take(ctx, claim, func(f *gofrs.Flock) (*gofrs.Flock, error) {

@@ -28,7 +28,7 @@ func newListing(t *testing.T) listing {
 
 func (l listing) list(path string) {
 	l.Helper()
-	bed.Must(l, flock.New(l.dir).(backends.Lister).List(l.Context(), path))
+	bed.Must(l, flock.New(l.dir, 0).(backends.Lister).List(l.Context(), path))
 }
 
 func (l listing) run(path string, args ...string) bed.Result {

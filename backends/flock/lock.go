@@ -156,6 +156,8 @@ func (l *lock) Renew(ctx context.Context) error {
 	return l.share.confirm(ctx, l.file)
 }
 
+func (*lock) Watch(ctx context.Context) { <-ctx.Done() }
+
 // checkPath fails only on proof that the file is gone. A path that cannot be read for now
 // cannot be locked by anyone else either.
 func (l *lock) checkPath() error {

@@ -33,7 +33,7 @@ func (b *backend) notePath(key backends.NoteKey) (note, lockFile string, err err
 	return lockFile + "." + string(key.Kind), lockFile, err
 }
 
-func (b *backend) Notes(ctx context.Context, keys []backends.NoteKey, brief bool) ([]backends.Note, error) {
+func (b *backend) notes(ctx context.Context, keys []backends.NoteKey, brief bool) ([]backends.Note, error) {
 	notes := make([]backends.Note, len(keys))
 	for i, key := range keys {
 		path, lockFile, err := b.notePath(key)
@@ -87,23 +87,23 @@ func readNote(ctx context.Context, path, beside string, within scope, brief bool
 
 var errUntrustedNote = errors.New("another user has put it into a directory that anyone can write")
 
-func (b *backend) Amend(ctx context.Context, key backends.NoteKey, durable bool, change changeFunc) error {
-	path, lockFile, err := b.notePath(key)
+func (b *backend) Amend(ctx context.Context, a backends.Amendment) error {
+	path, lockFile, err := b.notePath(a.Key)
 	if err == nil {
-		err = b.prepareNote(key.Name, lockFile)
+		err = b.prepareNote(a.Key.Name, lockFile)
 	}
 	if err != nil {
 		return err
 	}
 	// An empty file would look like a note that has lost its text, so make none without need.
 	if isMissing(path) {
-		first, err := change(nil)
+		first, err := a.Change(nil)
 		if err != nil || len(first) == 0 {
 			return err
 		}
-		change = unlessEmpty(change, first)
+		a.Change = unlessEmpty(a.Change, first)
 	}
-	return rewriteNote(ctx, key.Kind, path, lockFile, durable, change)
+	return rewriteNote(ctx, path, lockFile, a)
 }
 
 type changeFunc = func(text []byte) ([]byte, error)
@@ -118,9 +118,7 @@ func unlessEmpty(change changeFunc, known []byte) changeFunc {
 	}
 }
 
-func rewriteNote(
-	ctx context.Context, kind backends.NoteKind, path, lockFile string, durable bool, change changeFunc,
-) error {
+func rewriteNote(ctx context.Context, path, lockFile string, a backends.Amendment) error {
 	f, info, err := openOrCreate(path, lockFile, 0)
 	if err != nil {
 		return cannotUseRecord(path, err)
@@ -138,7 +136,7 @@ func rewriteNote(
 	if err != nil {
 		return cannotUseRecord(path, err)
 	}
-	text, err := change(old)
+	text, err := a.Change(old)
 	if err != nil || bytes.Equal(text, old) {
 		return err
 	}
@@ -148,10 +146,10 @@ func rewriteNote(
 	// A run that cannot read a pause would start. The file is opened to others only when nothing is
 	// left of its old content, since a user may have renamed a private file to this name.
 	overwritten := err == nil && info.Size() <= int64(len(text))
-	if overwritten && kind == backends.PauseNote {
+	if overwritten && a.Key.Kind == backends.PauseNote {
 		makeReadable(f)
 	}
-	if err == nil && durable {
+	if err == nil && a.Durable {
 		err = syncWithDir(f)
 	}
 	if err != nil {

@@ -51,7 +51,7 @@ func noStore(path string) error {
 		"use a name, or an empty, writable file that ends in .lock", backends.ErrNoStore, path)
 }
 
-func (b *backend) Load(_ context.Context, key backends.Key) (backends.Record, error) {
+func (b *backend) load(key backends.Key) (backends.Record, error) {
 	l, err := b.lockWithRecord(key)
 	if err != nil {
 		return backends.Record{}, err

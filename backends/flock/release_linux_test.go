@@ -22,9 +22,9 @@ func copyDescriptor(t *testing.T, path string) {
 
 func TestAForkDoesNotKeepAReleasedRunAlive(t *testing.T) {
 	dir := t.TempDir()
-	b := New(dir)
+	b := New(dir, 0)
 	claim := backends.Claim{Key: backends.Key{Name: "job", Slot: 1}, Run: "e25194c4972babaa"}
-	held, err := b.TryLock(t.Context(), claim)
+	held, err := b.(backends.Locker).Lock(t.Context(), claim, 0)
 	must(t, err)
 	record := backends.Record{Claim: claim, Process: backends.Process{Host: "h", User: "u", PID: 7, Program: "p", Started: time.Now()}}
 	must(t, b.Save(t.Context(), record, false))

@@ -129,3 +129,6 @@ func (l *lock) Release(context.Context) error {
 	}
 	return err
 }
+
+func (*lock) Watch(ctx context.Context) { <-ctx.Done() }
+func (*lock) Descriptors() []int        { return nil }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"runlock/backends"
+	"runlock/backends/internal/fileid"
 	"runlock/backends/internal/filename"
 )
 
@@ -23,16 +24,7 @@ const (
 	attempts = 32
 )
 
-// These are the abilities of the backend and of its locks on every system. One more is asserted
-// where it is built: [backends.Identifier] on Linux.
-var (
-	_ backends.Backend      = (*backend)(nil)
-	_ backends.ReplaceOrder = (*backend)(nil)
-	_ backends.NoteStore    = (*backend)(nil)
-	_ backends.Eraser       = (*backend)(nil)
-
-	_ backends.Lock = (*lock)(nil)
-)
+var _ backends.Locker = (*backend)(nil)
 
 type backend struct {
 	dir   string
@@ -54,8 +46,25 @@ func New(dir string, lease time.Duration) backends.Backend { return &backend{dir
 func (b *backend) Terms() backends.Terms {
 	return backends.Terms{Lease: b.lease, StopsUnrecorded: true}
 }
-func (b *backend) Where() string { return filename.Quote(b.dir) }
-func (b *backend) Close() error  { return nil }
+
+func (b *backend) Warnings() []backends.Warning { return nil }
+func (b *backend) Where() string                { return filename.Quote(b.dir) }
+func (b *backend) Close() error                 { return nil }
+
+// LockIDs goes by the shared directory, since all below it comes and goes.
+func (b *backend) LockIDs(key backends.Key) []string {
+	return fileid.Of(b.dir, nameDir(key.Name)+"/"+strconv.Itoa(key.Slot))
+}
+
+func (b *backend) Read(_ context.Context, query backends.Query) (state backends.State, err error) {
+	if len(query.Notes) > 0 {
+		state.Notes, err = b.notes(query.Notes, query.Brief)
+	}
+	if query.Record {
+		state.Record, state.RecordErr = b.load(query.Key)
+	}
+	return state, err
+}
 
 // nameDir is a stored format, and so is the slot's number below it.
 func nameDir(name string) string { return filename.Stem(name) + dirSuffix }
@@ -101,7 +110,7 @@ func (b *backend) descend(key backends.Key, enter enterFunc, use func(slotDir) e
 	})
 }
 
-func (b *backend) TryLock(_ context.Context, claim backends.Claim) (backends.Lock, error) {
+func (b *backend) Lock(_ context.Context, claim backends.Claim, _ time.Duration) (backends.Lock, error) {
 	l := &lock{backend: b, claim: claim}
 	// Any error is worth another try: not every file system has a code for "someone else was there".
 	// The next try either sees the run that was in the way, or finds the lock free again.

@@ -85,8 +85,8 @@ func (d dir) readNote(brief bool) (v version, err error) {
 	return v, nil
 }
 
-// Notes fails if the shared directory or its mount does. A fault of one note is that note's Err.
-func (b *backend) Notes(_ context.Context, keys []backends.NoteKey, brief bool) ([]backends.Note, error) {
+// notes fails if the shared directory or its mount does. A fault of one note is that note's Err.
+func (b *backend) notes(keys []backends.NoteKey, brief bool) ([]backends.Note, error) {
 	notes := make([]backends.Note, len(keys))
 	err := b.inSharedDir(func(top dir) (err error) {
 		for i, key := range keys {
@@ -125,14 +125,12 @@ func (b *backend) note(top dir, key backends.NoteKey, brief bool) (backends.Note
 	return backends.Note{}, err
 }
 
-func (b *backend) Amend(
-	ctx context.Context, key backends.NoteKey, durable bool, change func([]byte) ([]byte, error),
-) error {
-	amend := func(parent dir, name string) error { return parent.amendNote(name, durable, change) }
+func (b *backend) Amend(ctx context.Context, a backends.Amendment) error {
+	amend := func(parent dir, name string) error { return parent.amendNote(name, a.Durable, a.Change) }
 	waiting, cancel := contend.LeaveTimeToWrite(ctx)
 	defer cancel()
 	return b.explain(contend.Retry(waiting, func() error {
-		return retryIfGone(func() error { return b.inNoteParent(key, dir.withinNew, amend) })
+		return retryIfGone(func() error { return b.inNoteParent(a.Key, dir.withinNew, amend) })
 	}))
 }
 

@@ -15,7 +15,8 @@ import (
 
 func readPause(t *testing.T, dir string) ([]backends.Note, error) {
 	keys := []backends.NoteKey{{Name: "job", Kind: backends.PauseNote}}
-	return mkdir.New(dir, time.Minute).(backends.NoteStore).Notes(t.Context(), keys, true)
+	state, err := mkdir.New(dir, time.Minute).Read(t.Context(), backends.Query{Notes: keys, Brief: true})
+	return state.Notes, err
 }
 
 func TestNotesFailWithoutTheSharedDirectory(t *testing.T) {
@@ -77,16 +78,15 @@ func TestNameWithOnlyAHistoryOrAScheduleIsListed(t *testing.T) {
 	for _, name := range []string{"job", "a name with a hashed stem"} {
 		for _, kind := range []backends.NoteKind{backends.HistoryNote, backends.ScheduleNote} {
 			backend := mkdir.New(bed.Dir(t), time.Minute)
-			store := backend.(backends.NoteStore)
 			write := func([]byte) ([]byte, error) { return []byte("text\n"), nil }
-			bed.Must(t, store.Amend(t.Context(), backends.NoteKey{Name: name, Kind: kind}, false, write))
+			bed.Must(t, backend.Amend(t.Context(), backends.Amendment{Key: backends.NoteKey{Name: name, Kind: kind}, Change: write}))
 			all, err := backend.InspectAll(t.Context())
 			if err != nil || len(all) != 1 {
 				t.Fatalf("the %s of %q gives %v and %v", kind, name, all, err)
 			}
-			notes, err := store.Notes(t.Context(), []backends.NoteKey{{Name: all[0].Name, Kind: kind}}, false)
-			if err != nil || string(notes[0].Text) != "text\n" {
-				t.Errorf("the %s of %q is %v and %v", kind, all[0].Name, notes, err)
+			state, err := backend.Read(t.Context(), backends.Query{Notes: []backends.NoteKey{{Name: all[0].Name, Kind: kind}}})
+			if err != nil || string(state.Notes[0].Text) != "text\n" {
+				t.Errorf("the %s of %q is %v and %v", kind, all[0].Name, state.Notes, err)
 			}
 		}
 	}

@@ -16,7 +16,7 @@ const (
 	replaceOrderFile = "replace"
 )
 
-func (b *backend) Load(_ context.Context, key backends.Key) (record backends.Record, err error) {
+func (b *backend) load(key backends.Key) (record backends.Record, err error) {
 	err = b.inSlot(key, func(slot slotDir) (err error) {
 		record, err = slot.load()
 		return err

@@ -24,13 +24,15 @@ const queueTime = 250 * time.Millisecond
 //
 // In a crowd nearly every compare-and-set loses. So a writer that has lost once, or finds others
 // queueing, queues for an advisory lock, and tries while it has that.
-func (b *backend) Amend(ctx context.Context, key backends.NoteKey, _ bool, change func([]byte) ([]byte, error)) error {
+func (b *backend) Amend(ctx context.Context, amendment backends.Amendment) error {
+	if err := filename.RefusePath(amendment.Key.Name); err != nil {
+		return err
+	}
 	waiting, cancel := contend.LeaveTimeToWrite(ctx)
 	defer cancel()
-	a := &amendment{b: b, key: key, change: change, waiting: waiting}
-	if old, text, ok := a.changeEarlierReading(); ok {
-		err := a.write(ctx, old, text)
-		if !errors.Is(err, contend.ErrLost) {
+	a := &amender{Amendment: amendment, b: b, waiting: waiting}
+	if text, ok := a.ChangeSeen(); ok {
+		if err := a.write(ctx, a.Seen, text); !errors.Is(err, contend.ErrLost) {
 			return err
 		}
 	}
@@ -42,36 +44,24 @@ func (b *backend) Amend(ctx context.Context, key backends.NoteKey, _ bool, chang
 	})
 }
 
-// An amendment is one call of Amend.
-type amendment struct {
-	b      *backend
-	key    backends.NoteKey
-	change func([]byte) ([]byte, error)
+// An amender is one call of Amend.
+type amender struct {
+	backends.Amendment
+	b *backend
 	// waiting ends when the rest of the time is needed for a write.
 	waiting context.Context
 
-	queueKey string // known after the first attempt
+	lockKeys map[string]string
+	queueKey string // known after the first reading
 	// lastHolder is the session that had the advisory lock when the last wait began.
 	lastHolder uint64
 	// sent is true if the latest attempt has sent its write.
 	sent bool
 }
 
-// changeEarlierReading uses the note as ReadState has read it. It is not ok if there is none, or if there
-// is nothing to write: only a write shows that an earlier reading still holds.
-func (a *amendment) changeEarlierReading() (old noteRow, text []byte, ok bool) {
-	earlier := a.b.historyAtStart.Load()
-	if earlier == nil || earlier.key != a.key {
-		return old, nil, false
-	}
-	a.b.historyAtStart.Store(nil)
-	text, err := a.change(earlier.row.body)
-	return earlier.row, text, err == nil && !bytes.Equal(text, earlier.row.body)
-}
-
 // tryAtOnce queues only behind others who already do.
-func (a *amendment) tryAtOnce(ctx context.Context) error {
-	var old noteRow
+func (a *amender) tryAtOnce(ctx context.Context) error {
+	var old backends.Note
 	var crowded bool
 	err := a.b.withTables(ctx, reads, func(ctx context.Context, s *session) (err error) {
 		old, crowded, err = a.read(ctx, s)
@@ -80,8 +70,8 @@ func (a *amendment) tryAtOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	text, err := a.change(old.body)
-	if err != nil || bytes.Equal(text, old.body) {
+	text, err := a.Change(old.Text)
+	if err != nil || bytes.Equal(text, old.Text) {
 		return err
 	}
 	if crowded {
@@ -90,48 +80,55 @@ func (a *amendment) tryAtOnce(ctx context.Context) error {
 	return a.write(ctx, old, text)
 }
 
-func (a *amendment) write(ctx context.Context, old noteRow, text []byte) error {
+func (a *amender) write(ctx context.Context, old backends.Note, text []byte) error {
 	return a.b.withTables(ctx, writes, func(ctx context.Context, s *session) error {
 		return a.replace(ctx, s, old, text)
 	})
 }
 
-// read returns the note, and in the same query whether anyone has its advisory lock.
-func (a *amendment) read(ctx context.Context, s *session) (old noteRow, crowded bool, err error) {
-	if err := filename.RefusePath(a.key.Name); err != nil {
-		return old, false, wordedError{err}
+// lockKeyOn returns the lock_key of the note's row.
+func (a *amender) lockKeyOn(ctx context.Context, s *session) (_ string, err error) {
+	if a.lockKeys == nil {
+		a.lockKeys, err = s.noteKeys(ctx, a.Key)
 	}
-	lockKeys, err := s.noteKeys(ctx, []string{a.key.Name})
+	return a.lockKeys[a.Key.Name], err
+}
+
+// read returns the note, and in the same query whether anyone has its advisory lock.
+func (a *amender) read(ctx context.Context, s *session) (old backends.Note, crowded bool, err error) {
+	lockKey, err := a.lockKeyOn(ctx, s)
 	if err != nil {
 		return old, false, err
 	}
-	old.key = lockKeys[a.key.Name]
-	a.queueKey = noteQueueKey(a.b.stateDB, old.key, a.key.Kind)
+	a.queueKey = noteQueueKey(a.b.stateDB, lockKey, a.Key.Kind)
 	query := "SELECT IS_USED_LOCK(?) IS NOT NULL, version IS NOT NULL, COALESCE(version, 0), " + limitedBody +
 		" FROM (SELECT 1) AS one LEFT JOIN runlock_note ON lock_key = ? AND kind = ?"
-	err = s.conn.QueryRowContext(ctx, query, a.queueKey, []byte(old.key), a.key.Kind).
-		Scan(&crowded, &old.exists, &old.version, &old.body)
+	err = s.conn.QueryRowContext(ctx, query, a.queueKey, []byte(lockKey), a.Key.Kind).
+		Scan(&crowded, &old.Exists, &old.Version, &old.Text)
 	if errorNumber(err) == erNoSuchTable {
 		return old, false, nil
 	}
-	return old, crowded, cmp.Or(err, checkSize(a.key, old.body))
+	return old, crowded, cmp.Or(err, checkSize(a.Key, old.Text))
 }
 
 // replace tells a crowd from a backup, although both make a write wait until the server gives up:
 // in a crowd, the note has changed meanwhile.
-func (a *amendment) replace(ctx context.Context, s *session, old noteRow, text []byte) error {
-	err := s.replaceNote(ctx, a.key, old, text)
+func (a *amender) replace(ctx context.Context, s *session, old backends.Note, text []byte) error {
+	lockKey, err := a.lockKeyOn(ctx, s)
+	if err == nil {
+		err = s.replaceNote(ctx, a.Key, lockKey, old, text)
+	}
 	if errorNumber(err) != erLockWaitTimeout {
 		return err
 	}
-	if now, _, readErr := a.read(ctx, s); readErr == nil && now.version != old.version {
+	if now, _, readErr := a.read(ctx, s); readErr == nil && now.Version != old.Version {
 		return wordedError{contend.ErrLost}
 	}
 	return err
 }
 
 // tryInTurn lets others use the session between two waits.
-func (a *amendment) tryInTurn(ctx context.Context) error {
+func (a *amender) tryInTurn(ctx context.Context) error {
 	a.sent = false
 	for a.waiting.Err() == nil {
 		err := a.b.withTables(ctx, writes, a.queueAndReplace)
@@ -147,7 +144,7 @@ func (a *amendment) tryInTurn(ctx context.Context) error {
 
 var errStillQueued = errors.New("others are ahead in the queue")
 
-func (a *amendment) queueAndReplace(ctx context.Context, s *session) error {
+func (a *amender) queueAndReplace(ctx context.Context, s *session) error {
 	owners, err := s.owners(ctx, a.queueKey)
 	if err != nil {
 		return err
@@ -169,16 +166,16 @@ func (a *amendment) queueAndReplace(ctx context.Context, s *session) error {
 	return a.readAndReplace(ctx, s)
 }
 
-func (a *amendment) readAndReplace(ctx context.Context, s *session) error {
+func (a *amender) readAndReplace(ctx context.Context, s *session) error {
 	old, _, err := a.read(ctx, s)
 	if err != nil {
 		return err
 	}
-	text, err := a.change(old.body)
+	text, err := a.Change(old.Text)
 	switch {
 	case err != nil:
 		return wordedError{err}
-	case bytes.Equal(text, old.body):
+	case bytes.Equal(text, old.Text):
 		return nil
 	case a.waiting.Err() != nil:
 		return contend.ErrGaveUp
@@ -209,15 +206,15 @@ func (s *session) leaveQueue(ctx context.Context, key string) {
 }
 
 // replaceNote returns [contend.ErrLost] if someone else has written the note since old was read.
-func (s *session) replaceNote(ctx context.Context, key backends.NoteKey, old noteRow, text []byte) error {
+func (s *session) replaceNote(ctx context.Context, key backends.NoteKey, lockKey string, old backends.Note, text []byte) error {
 	const set = " runlock_note SET name = ?, version = ?, body = ?"
 	version := 1 + rand.Int64N(1<<62)
 	body := append([]byte{}, text...) // nil would be stored as NULL
-	args := []any{key.Name, version, body, []byte(old.key), key.Kind}
+	args := []any{key.Name, version, body, []byte(lockKey), key.Kind}
 	statement := "INSERT INTO" + set + ", lock_key = ?, kind = ?"
-	if old.exists {
+	if old.Exists {
 		statement = "UPDATE" + set + " WHERE lock_key = ? AND kind = ? AND version = ?"
-		args = append(args, old.version)
+		args = append(args, old.Version)
 	}
 	matched, err := s.write(ctx, noteTable, statement, args...)
 	changedMeanwhile := err == nil && !matched

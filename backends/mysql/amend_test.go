@@ -18,16 +18,16 @@ type contestedNote struct {
 	*client
 	key           backends.NoteKey
 	queue         string
-	writer, rival backends.NoteStore
+	writer, rival backends.Backend
 }
 
 func newContestedNote(t *testing.T) contestedNote {
 	c := onSharedServer(t)
 	db := c.StateDB(t)
-	open := func() backends.NoteStore {
+	open := func() backends.Backend {
 		backend := mysql.New(mysql.Options{Source: c.source, StateDB: db, Lease: time.Hour})
 		t.Cleanup(func() { _ = backend.Close() })
-		return backend.(backends.NoteStore)
+		return backend
 	}
 	key := backends.NoteKey{Name: c.name, Kind: backends.HistoryNote}
 	return contestedNote{c, key, mysql.NoteQueueKey(db, c.name, key.Kind), open(), open()}
@@ -35,22 +35,24 @@ func newContestedNote(t *testing.T) contestedNote {
 
 // amend appends "w" to the rival's "r". It calls duringRetry between the second read and its write.
 func (n contestedNote) amend(ctx context.Context, duringRetry func() error) error {
-	return n.writer.Amend(ctx, n.key, false, func(old []byte) ([]byte, error) {
+	rivalsChange := func([]byte) ([]byte, error) { return []byte("r"), nil }
+	change := func(old []byte) ([]byte, error) {
 		if len(old) > 0 {
 			return append(old, 'w'), duringRetry()
 		}
-		return []byte("w"), n.rival.Amend(ctx, n.key, false, func([]byte) ([]byte, error) { return []byte("r"), nil })
-	})
+		return []byte("w"), n.rival.Amend(ctx, backends.Amendment{Key: n.key, Change: rivalsChange})
+	}
+	return n.writer.Amend(ctx, backends.Amendment{Key: n.key, Change: change})
 }
 
 func (n contestedNote) queueHolder() int { return n.Int(n, "SELECT IS_USED_LOCK(?)", n.queue) }
 
 func (n contestedNote) expect(text string) {
 	n.Helper()
-	got, err := n.writer.Notes(n.Context(), []backends.NoteKey{n.key}, false)
+	got, err := n.writer.Read(n.Context(), backends.Query{Notes: []backends.NoteKey{n.key}})
 	bed.Must(n, err)
-	if string(got[0].Text) != text {
-		n.Errorf("the note is %q, want %q", got[0].Text, text)
+	if string(got.Notes[0].Text) != text {
+		n.Errorf("the note is %q, want %q", got.Notes[0].Text, text)
 	}
 }
 

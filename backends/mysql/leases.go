@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -36,36 +37,28 @@ func (b *backend) leaseHint() string {
 	return ""
 }
 
-func (b *backend) Leases(ctx context.Context, name string) (leases []backends.Lease, err error) {
-	err = b.withTables(ctx, reads, func(ctx context.Context, s *session) error {
-		query, args := s.leaseQuery(name)
-		leases, err = collect(ctx, s, scanLease, query, args...)
+// leasePart adds the leases of a name to found, or those of all names if it is empty.
+func (s *session) leasePart(name string, found *[]backends.Lease) part {
+	p := part{
+		columns: []string{"name", "slot", "run", "tenant", "fence", "term_us", "expires", "UTC_TIMESTAMP(6)"},
+		from:    leaseTable.name,
+	}
+	if name != "" {
+		p.from += " WHERE (lock_key = " + s.sharedKey(1) + " AND slot = 1) OR (lock_key = ? AND slot > 1)"
+		p.args = []any{rowKey(name), rowKey(name)}
+	}
+	p.scan = func(row scanner) error {
+		var l backends.Lease
+		var micros int64
+		var now time.Time
+		err := row.Scan(&l.Name, &l.Slot, &l.Run, &l.ProcessID, &l.Fence, &micros, &l.Expires, &now)
+		l.Name = cmp.Or(name, l.Name) // the holder may spell it otherwise
+		l.Term = time.Duration(micros) * time.Microsecond
+		l.Left = l.Expires.Sub(now)
+		*found = append(*found, l)
 		return err
-	})
-	for i := range leases {
-		if name != "" {
-			leases[i].Name = name // the holder may spell it otherwise
-		}
 	}
-	return leases, err
-}
-
-func (s *session) leaseQuery(name string) (query string, args []any) {
-	const all = "SELECT name, slot, run, tenant, fence, term_us, expires, UTC_TIMESTAMP(6) AS now FROM runlock_lease"
-	if name == "" {
-		return all, nil
-	}
-	where := " WHERE (lock_key = " + s.sharedKey(1) + " AND slot = 1) OR (lock_key = ? AND slot > 1)"
-	return all + where, []any{rowKey(name), rowKey(name)}
-}
-
-func scanLease(rows scanner) (l backends.Lease, err error) {
-	var micros int64
-	var now time.Time
-	err = rows.Scan(&l.Name, &l.Slot, &l.Run, &l.ProcessID, &l.Fence, &micros, &l.Expires, &now)
-	l.Term = time.Duration(micros) * time.Microsecond
-	l.Left = l.Expires.Sub(now)
-	return l, err
+	return p
 }
 
 func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) error {

@@ -140,6 +140,8 @@ func (l *lock) Watch(ctx context.Context) {
 	}
 }
 
+func (*lock) Descriptors() []int { return nil }
+
 // Release frees the lock with a query. Closing the connection would free it a little later, and the
 // next command of a script could find it busy. A working session becomes the spare one.
 func (l *lock) Release(ctx context.Context) error {

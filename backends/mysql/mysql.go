@@ -36,21 +36,9 @@ type Options struct {
 	AllowUnsafe bool
 }
 
-// These are all the abilities of the backend and of its locks.
 var (
-	_ backends.Backend           = (*backend)(nil)
-	_ backends.BlockingLocker    = (*backend)(nil)
-	_ backends.Recognizer        = (*backend)(nil)
-	_ backends.ReplaceOrder      = (*backend)(nil)
-	_ backends.NoteStore         = (*backend)(nil)
-	_ backends.SessionLeaseStore = (*backend)(nil)
-	_ backends.StateReader       = (*backend)(nil)
-	_ backends.Eraser            = (*backend)(nil)
-	_ backends.Identifier        = (*backend)(nil)
-	_ backends.Warner            = (*backend)(nil)
-
-	_ backends.Lock    = (*lock)(nil)
-	_ backends.Watcher = (*lock)(nil)
+	_ backends.Leaser   = (*backend)(nil)
+	_ backends.Sessions = (*backend)(nil)
 )
 
 type backend struct {
@@ -63,9 +51,6 @@ type backend struct {
 	ignoredParameters []string
 
 	tableTurn chan struct{} // held during table I/O, so that it needs only one connection
-
-	// historyAtStart is what ReadState has read. It spares the next Amend of that note its first query.
-	historyAtStart atomic.Pointer[namedNote]
 
 	grantsChecked atomic.Bool
 
@@ -84,7 +69,7 @@ type backend struct {
 	hasHeld bool // a lock has been taken at some time
 	// lostSessions has, for each run that has lost a lock, the ID of the session that had it.
 	lostSessions map[backends.RunID]uint64
-	// loadedRuns has, for each lock, the run whose record Load found. Save may overwrite that record.
+	// loadedRuns has, for each lock, the run whose record Read found. Save may overwrite that record.
 	loadedRuns map[backends.Key]backends.RunID
 }
 
@@ -143,7 +128,7 @@ func (b *backend) noteConnectionFailed() {
 func (b *backend) Terms() backends.Terms {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	terms := backends.Terms{Lease: b.lease}
+	terms := backends.Terms{Lease: b.lease, CanWait: true}
 	if b.stateDB == "" && b.sourceErr == nil {
 		terms.NoStore = errNoStateDB
 	}

@@ -1,14 +1,15 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"runlock/backends"
-	"runlock/backends/internal/filename"
 )
 
 // notesPerQuery allows for several notes of each of keysPerQuery names.
@@ -28,10 +29,11 @@ var limitedBody = "LEFT(body, " + strconv.Itoa(backends.MaxNoteBytes+1) + ")"
 
 // noteKeys returns the lock_key of each name's notes. Only the server knows how it folds letters
 // beyond ASCII.
-func (s *session) noteKeys(ctx context.Context, names []string) (map[string]string, error) {
+func (s *session) noteKeys(ctx context.Context, notes ...backends.NoteKey) (map[string]string, error) {
 	keys := map[string]string{"": ""}
 	var unknown []string
-	for _, name := range names {
+	for _, note := range notes {
+		name := note.Name
 		switch _, done := keys[name]; {
 		case done:
 		case s.mariaDB:
@@ -65,27 +67,6 @@ func repeated(expression string, n int) string {
 	return expression + strings.Repeat(", "+expression, n-1)
 }
 
-type noteRow struct {
-	key     string
-	kind    backends.NoteKind
-	version int64
-	body    []byte
-	exists  bool
-}
-
-type namedNote struct {
-	key backends.NoteKey
-	row noteRow
-}
-
-func scanNote(rows scanner) (noteRow, error) {
-	r := noteRow{exists: true}
-	if err := rows.Scan(&r.key, &r.kind, &r.version, &r.body); err != nil {
-		return r, err
-	}
-	return r, checkSize(backends.NoteKey{Name: r.key, Kind: r.kind}, r.body)
-}
-
 func checkSize(key backends.NoteKey, body []byte) error {
 	if err := backends.CheckNoteSize(key, body); err != nil {
 		return wordedError{err}
@@ -93,75 +74,35 @@ func checkSize(key backends.NoteKey, body []byte) error {
 	return nil
 }
 
-// noteRows returns a row for each key, also if nothing is stored.
-func (s *session) noteRows(ctx context.Context, keys []backends.NoteKey, brief bool) ([]noteRow, error) {
-	var names []string
-	for _, key := range keys {
-		if err := filename.RefusePath(key.Name); err != nil {
-			return nil, wordedError{err}
-		}
-		names = append(names, key.Name)
-	}
-	lockKeys, err := s.noteKeys(ctx, names)
-	if err != nil {
-		return nil, err
-	}
-	body := limitedBody
+// noteParts select the notes. They put those that exist into found, each by its lock_key.
+func noteParts(
+	keys []backends.NoteKey, brief bool, lockKeys map[string]string, found map[backends.NoteKey]backends.Note,
+) (parts []part) {
+	columns := []string{"lock_key", "kind", "version", limitedBody}
 	if brief {
-		body = "SUBSTRING_INDEX(" + limitedBody + ", X'0A', 1)"
+		columns = []string{"lock_key", "kind", "0", "SUBSTRING_INDEX(" + limitedBody + ", X'0A', 1)"}
 	}
-	var found []noteRow
+	scan := func(row scanner) error {
+		var key backends.NoteKey
+		note := backends.Note{Exists: true}
+		err := row.Scan(&key.Name, &key.Kind, &note.Version, &note.Text)
+		found[key] = note
+		return cmp.Or(err, checkSize(key, note.Text))
+	}
 	for batch := range slices.Chunk(keys, notesPerQuery) {
-		query, args := noteQuery(batch, lockKeys, body)
-		rows, err := collect(ctx, s, scanNote, query, args...)
-		if err != nil {
-			return nil, err
+		var kinds, names []any
+		for i, key := range batch {
+			if !slices.Contains(kinds, any(key.Kind)) {
+				kinds = append(kinds, key.Kind)
+			}
+			if i == 0 || key.Name != batch[i-1].Name {
+				names = append(names, []byte(lockKeys[key.Name]))
+			}
 		}
-		found = append(found, rows...)
+		from := fmt.Sprintf("runlock_note WHERE kind IN (%s) AND lock_key IN (%s)", repeated("?", len(kinds)), repeated("?", len(names)))
+		parts = append(parts, part{columns, from, append(kinds, names...), scan})
 	}
-	return inOrderOf(keys, lockKeys, found), nil
-}
-
-// noteQuery selects each of the kinds for each of the names. The body is an expression.
-func noteQuery(keys []backends.NoteKey, lockKeys map[string]string, body string) (query string, args []any) {
-	var kinds, names []any
-	for i, key := range keys {
-		if !slices.Contains(kinds, any(key.Kind)) {
-			kinds = append(kinds, key.Kind)
-		}
-		if i == 0 || key.Name != keys[i-1].Name {
-			names = append(names, []byte(lockKeys[key.Name]))
-		}
-	}
-	query = "SELECT lock_key, kind, version, " + body + " AS body FROM runlock_note " +
-		"WHERE kind IN (" + repeated("?", len(kinds)) + ") AND lock_key IN (" + repeated("?", len(names)) + ")"
-	return query, append(kinds, names...)
-}
-
-// inOrderOf returns a row for each key, also if none was found.
-func inOrderOf(keys []backends.NoteKey, lockKeys map[string]string, found []noteRow) []noteRow {
-	stored := map[backends.NoteKey]noteRow{}
-	for _, r := range found {
-		stored[backends.NoteKey{Name: r.key, Kind: r.kind}] = r
-	}
-	rows := make([]noteRow, len(keys))
-	for i, key := range keys {
-		rows[i] = stored[backends.NoteKey{Name: lockKeys[key.Name], Kind: key.Kind}]
-		rows[i].key = lockKeys[key.Name]
-	}
-	return rows
-}
-
-func (b *backend) Notes(ctx context.Context, keys []backends.NoteKey, brief bool) (notes []backends.Note, err error) {
-	var rows []noteRow
-	err = b.withTables(ctx, reads, func(ctx context.Context, s *session) error {
-		rows, err = s.noteRows(ctx, keys, brief)
-		return err
-	})
-	for _, r := range rows {
-		notes = append(notes, backends.Note{Text: r.body, Exists: r.exists})
-	}
-	return notes, err
+	return parts
 }
 
 // unrecordedNames returns the names that have a history, a schedule or a count of skips, but no

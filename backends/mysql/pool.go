@@ -106,9 +106,7 @@ const (
 // login. Later it uses that session only if the server refuses it a second one.
 func (b *backend) query(ctx context.Context, kind access, use func(context.Context, *session) error) error {
 	held := b.heldLock()
-	if held.usable() && kind == writes {
-		held.reserved.Store(true)
-	}
+	isFirstWrite := held.usable() && kind == writes && !held.reserved.Swap(true)
 	if held.usable() && !held.reserved.Load() {
 		err := held.query(ctx, use)
 		if errorNumber(err) == erLockWaitTimeout {
@@ -123,6 +121,9 @@ func (b *backend) query(ctx context.Context, kind access, use func(context.Conte
 	case <-ctx.Done():
 		return b.explain(ctx.Err())
 	}
+	if isFirstWrite {
+		b.logInBeside(ctx, held)
+	}
 	var connected bool
 	err := b.withSpare(ctx, func(s *session) (bool, error) {
 		err := use(ctx, s)
@@ -135,4 +136,17 @@ func (b *backend) query(ctx context.Context, kind access, use func(context.Conte
 		err = held.query(ctx, use)
 	}
 	return b.explain(err)
+}
+
+// logInBeside opens the spare session on the server that has a lock which was just taken. That server
+// has been checked, so the session needs no check yet. If this fails, withSpare logs in and reports why.
+func (b *backend) logInBeside(ctx context.Context, held *lock) {
+	s := b.takeSpare()
+	if s == nil {
+		s, _ = b.openSession(ctx, held.runIDKey)
+	}
+	if s != nil {
+		s.mariaDB = held.onMariaDB
+		b.keepAsSpare(s)
+	}
 }

@@ -41,9 +41,8 @@ var recordTable = table{"runlock_state", `(
   PRIMARY KEY (lock_key, slot)
 )`}
 
-// A row is one line of the table of records. Release 0.1.0 writes one for each spelling of a name,
-// also where the spellings share a lock. So a run writes the row of its own spelling, and reads
-// those of all.
+// A row is one line of the table of records. There is one for each spelling of a name, also where
+// the spellings share a lock. A run writes the row of its own spelling, and reads those of all.
 type row struct {
 	key, foldedKey      string
 	record              backends.Record
@@ -71,21 +70,27 @@ func rowsOfName(name string) selection {
 
 func (b *backend) rows(ctx context.Context, selected selection) (found []row, err error) {
 	err = b.withTables(ctx, reads, func(ctx context.Context, s *session) error {
-		query, args := s.recordQuery(selected)
-		found, err = collect(ctx, s, scanRow, query, args...)
-		return err
+		found = nil
+		return s.readParts(ctx, s.recordPart(selected, &found))
 	})
 	return found, err
 }
 
-func (s *session) recordQuery(selected selection) (query string, args []any) {
+// recordPart adds the selected rows to found.
+func (s *session) recordPart(selected selection, found *[]row) part {
 	where, args := selected(s)
-	return "SELECT lock_key, " + s.folded("lock_key") + " AS folded_key, slot, format, name, run, " +
-		"host, user, pid, program, started, ended, exit_status, window_used, " +
-		"stop_run, stop_reason FROM runlock_state" + where, args
+	columns := []string{
+		"lock_key", s.folded("lock_key"), "slot", "format", "name", "run", "host", "user", "pid", "program",
+		"started", "ended", "exit_status", "window_used", "stop_run", "stop_reason",
+	}
+	scan := func(row scanner) error {
+		*found = append(*found, scanRow(row))
+		return nil
+	}
+	return part{columns, recordTable.name + where, args, scan}
 }
 
-func scanRow(rows scanner) (r row, _ error) {
+func scanRow(rows scanner) (r row) {
 	var version int
 	var ended, window sql.NullTime
 	var exit sql.Null[int]
@@ -105,7 +110,7 @@ func scanRow(rows scanner) (r row, _ error) {
 	case err != nil || version != format || badRun != nil || record.Started.IsZero():
 		r.err = fmt.Errorf("%w: its row in runlock_state is damaged", backends.ErrNoRecord)
 	}
-	return r, nil
+	return r
 }
 
 // mergeSpellings leaves one row for each lock: that of its latest run, with the latest window of any.
@@ -152,14 +157,6 @@ func (b *backend) row(ctx context.Context, selected selection) (row, error) {
 	return found[0], found[0].err
 }
 
-func (b *backend) Load(ctx context.Context, key backends.Key) (backends.Record, error) {
-	rows, err := b.rows(ctx, rowsOfName(key.Name))
-	if err != nil {
-		return backends.Record{}, err
-	}
-	return b.recordOf(rows, key)
-}
-
 // recordOf takes the rows of a name. It also remembers whose record it has found for the key, for Save.
 func (b *backend) recordOf(rows []row, key backends.Key) (backends.Record, error) {
 	rows = slices.DeleteFunc(rows, func(r row) bool { return r.record.Slot != key.Slot })
@@ -190,8 +187,8 @@ func (b *backend) loadedRun(key backends.Key) backends.RunID {
 }
 
 // Save is as durable as the server's commits are. It overwrites only the run's own record, or the
-// one that Load last found for the same key, so a write that lands late cannot replace a later
-// holder's. A run must therefore call Load before its first Save.
+// one that Read last found for the same key, so a write that lands late cannot replace a later
+// holder's.
 func (b *backend) Save(ctx context.Context, r backends.Record, _ bool) error {
 	const (
 		update = "UPDATE runlock_state SET " + assignments + " WHERE lock_key = ? AND slot = ? AND run IN (?, ?)"
@@ -257,7 +254,7 @@ func (b *backend) StopPosted(ctx context.Context, claim backends.Claim) (backend
 }
 
 // replaceOrderSlot is that of the row which names the last run to ask with --replace. It is in this
-// table so that it needs no new grant. It has no name, so no release takes it for a lock.
+// table so that it needs no new grant. It has no name, so no reader takes it for a lock.
 const replaceOrderSlot = 0
 
 func (b *backend) SetReplacer(ctx context.Context, claim backends.Claim) error {

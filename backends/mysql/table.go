@@ -27,10 +27,7 @@ func (b *backend) withTables(ctx context.Context, kind access, use func(context.
 }
 
 // A scanner is a row of a result, or a part of one.
-type scanner interface {
-	Scan(targets ...any) error
-	Columns() ([]string, error)
-}
+type scanner interface{ Scan(targets ...any) error }
 
 // collect returns the rows of a query. A table that does not exist yet has none.
 func collect[T any](

@@ -21,11 +21,7 @@ const (
 	unmarkedPolls = 4
 )
 
-func (b *backend) TryLock(ctx context.Context, claim backends.Claim) (backends.Lock, error) {
-	return b.WaitLock(ctx, claim, 0)
-}
-
-func (b *backend) WaitLock(ctx context.Context, claim backends.Claim, maxWait time.Duration) (backends.Lock, error) {
+func (b *backend) Lock(ctx context.Context, claim backends.Claim, maxWait time.Duration) (backends.Lock, error) {
 	if err := filename.RefusePath(claim.Name); err != nil {
 		return nil, err
 	}

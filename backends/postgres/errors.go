@@ -187,7 +187,7 @@ func (b *backend) explainAccess(ctx context.Context, err error) error {
 	if lookErr != nil {
 		return b.explain(err)
 	}
-	answer := rowsOf(found)[0]
+	answer := found[0][0]
 	role, tables := answer.text(), answer.number()
 	if tables > 0 {
 		return b.failure(refusal.Message, b.missingRight(refusal, role))

@@ -6,36 +6,32 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/backends/internal/filename"
 )
 
 // currentTimeline changes with each promotion of a standby. Any role may read it.
 const currentTimeline = "substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8)"
 
-func (b *backend) Leases(ctx context.Context, name string) ([]backends.Lease, error) {
-	if err := filename.RefusePath(name); err != nil {
-		return nil, err
-	}
+// leaseSQL selects the leases of a name, or of all names if it is empty.
+func (b *backend) leaseSQL(name string) string {
 	// Not now(), which is when the transaction began, and so is stale after a wait for a lock.
 	query := "SELECT name, slot, run, tenant, fence, term_us, " + micros("expires") + ", " +
 		micros("expires - clock_timestamp()") + " FROM " + b.tables.lease
 	if name != "" {
 		query += " WHERE name = " + textValue(name)
 	}
-	rows, err := b.read(ctx, query)
-	leases := make([]backends.Lease, len(rows))
-	for i, r := range rows {
-		l := &leases[i]
-		l.Name = r.text()
-		l.Slot = int(r.number())
-		l.Run = backends.RunID(r.text())
-		l.ProcessID = r.text()
-		l.Fence = uint64(r.number())
-		l.Term = r.duration()
-		l.Expires = r.time()
-		l.Left = r.duration()
-	}
-	return leases, err
+	return query
+}
+
+func scanLease(r row) (l backends.Lease) {
+	l.Name = r.text()
+	l.Slot = int(r.number())
+	l.Run = backends.RunID(r.text())
+	l.ProcessID = r.text()
+	l.Fence = uint64(r.number())
+	l.Term = r.duration()
+	l.Expires = r.time()
+	l.Left = r.duration()
+	return l
 }
 
 // PutLease refuses a newcomer whose account could not record its run. It also refuses newcomers for one lease

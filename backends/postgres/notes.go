@@ -3,6 +3,7 @@ package postgres
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,7 +11,6 @@ import (
 
 	"runlock/backends"
 	"runlock/backends/internal/contend"
-	"runlock/backends/internal/filename"
 )
 
 const (
@@ -20,77 +20,65 @@ const (
 	replaceNote backends.NoteKind = "replace"
 )
 
-// A storedNote has a random version that changes with it. That is zero if nothing is stored.
-type storedNote struct {
-	version int64
-	body    []byte
-}
-
-func (b *backend) notes(ctx context.Context, keys []backends.NoteKey, brief bool) (map[backends.NoteKey]storedNote, error) {
+// noteParts select the notes, and put those that exist into found.
+func (b *backend) noteParts(keys []backends.NoteKey, brief bool, found map[backends.NoteKey]backends.Note) (parts []part) {
 	var names, kinds []string
 	for _, key := range keys {
-		if err := filename.RefusePath(key.Name); err != nil {
-			return nil, err
-		}
 		names = append(names, textValue(key.Name))
 		kinds = append(kinds, textValue(key.Kind))
 	}
 	slices.Sort(kinds)
 	kinds = slices.Compact(kinds)
-	body := fmt.Sprintf("substr(body, 1, %d)", backends.MaxNoteBytes+1)
+	version, body := "version", fmt.Sprintf("substr(body, 1, %d)", backends.MaxNoteBytes+1)
 	if brief {
+		version = "0"
 		body = fmt.Sprintf("substr(%[1]s, 1, position(%[2]s IN %[1]s || %[2]s))", body, bytesValue([]byte("\n")))
 	}
-	stored := map[backends.NoteKey]storedNote{}
+	scan := func(r row) error {
+		key := backends.NoteKey{Name: r.text(), Kind: backends.NoteKind(r.text())}
+		found[key] = backends.Note{Version: r.number(), Text: r.bytes(), Exists: true}
+		return backends.CheckNoteSize(key, found[key].Text)
+	}
 	for batch := range slices.Chunk(slices.Compact(names), namesPerQuery) {
-		rows, err := b.read(ctx, fmt.Sprintf("SELECT name, kind, version, encode(%s, 'hex') FROM %s WHERE name IN (%s) AND kind IN (%s)",
-			body, b.tables.note, strings.Join(batch, ", "), strings.Join(kinds, ", ")))
-		if err != nil {
-			return nil, err
-		}
-		for _, r := range rows {
-			key := backends.NoteKey{Name: r.text(), Kind: backends.NoteKind(r.text())}
-			stored[key] = storedNote{version: r.number(), body: r.bytes()}
-			if err := backends.CheckNoteSize(key, stored[key].body); err != nil {
-				return nil, err
-			}
-		}
+		statement := fmt.Sprintf("SELECT name, kind, %s, encode(%s, 'hex') FROM %s WHERE name IN (%s) AND kind IN (%s)",
+			version, body, b.tables.note, strings.Join(batch, ", "), strings.Join(kinds, ", "))
+		parts = append(parts, part{statement, scan})
 	}
-	return stored, nil
+	return parts
 }
 
-func (b *backend) Notes(ctx context.Context, keys []backends.NoteKey, brief bool) ([]backends.Note, error) {
-	stored, err := b.notes(ctx, keys, brief)
+func (b *backend) note(ctx context.Context, key backends.NoteKey) (backends.Note, error) {
+	state, err := b.Read(ctx, backends.Query{Notes: []backends.NoteKey{key}})
 	if err != nil {
-		return nil, err
+		return backends.Note{}, err
 	}
-	notes := make([]backends.Note, len(keys))
-	for i, key := range keys {
-		note, exists := stored[key]
-		notes[i] = backends.Note{Text: note.body, Exists: exists}
-	}
-	return notes, nil
+	return state.Notes[0], nil
 }
 
-// Amend holds no lock between its two queries, so a client that is cut off blocks nobody.
-func (b *backend) Amend(ctx context.Context, key backends.NoteKey, _ bool, change func([]byte) ([]byte, error)) error {
+// Amend holds no lock between its queries, so a client that is cut off blocks nobody.
+func (b *backend) Amend(ctx context.Context, a backends.Amendment) error {
 	waiting, cancel := contend.LeaveTimeToWrite(ctx)
 	defer cancel()
+	if text, ok := a.ChangeSeen(); ok {
+		if err := b.replaceNote(ctx, a.Key, a.Seen.Version, text); !errors.Is(err, contend.ErrLost) {
+			return err
+		}
+	}
 	return contend.Retry(waiting, func() error {
-		stored, err := b.notes(ctx, []backends.NoteKey{key}, false)
+		old, err := b.note(ctx, a.Key)
 		if err != nil {
 			return err
 		}
-		old := stored[key]
-		text, err := change(old.body)
-		if err != nil || bytes.Equal(text, old.body) {
+		text, err := a.Change(old.Text)
+		if err != nil || bytes.Equal(text, old.Text) {
 			return err
 		}
-		return b.replaceNote(ctx, key, old.version, text)
+		return b.replaceNote(ctx, a.Key, old.Version, text)
 	})
 }
 
-// replaceNote returns [contend.ErrLost] if someone else has written the note since it had the given version.
+// replaceNote returns [contend.ErrLost] if someone else has written the note since it had the given version,
+// which is random, and zero for a note that does not exist.
 // It also matches the new version, so that a query which is sent again finds its own write. If yet another
 // writer has come between the two, the change is made twice. At worst, that counts a skip twice.
 func (b *backend) replaceNote(ctx context.Context, key backends.NoteKey, version int64, text []byte) error {
@@ -106,11 +94,11 @@ WHERE n.version IN (%d, excluded.version) RETURNING 1`,
 
 func (b *backend) SetReplacer(ctx context.Context, claim backends.Claim) error {
 	key := backends.NoteKey{Name: claim.Name, Kind: replaceNote}
-	return b.Amend(ctx, key, true, func([]byte) ([]byte, error) { return []byte(claim.Run), nil })
+	change := func([]byte) ([]byte, error) { return []byte(claim.Run), nil }
+	return b.Amend(ctx, backends.Amendment{Key: key, Change: change})
 }
 
 func (b *backend) LatestReplacer(ctx context.Context, lock backends.Key) (backends.RunID, error) {
-	key := backends.NoteKey{Name: lock.Name, Kind: replaceNote}
-	stored, err := b.notes(ctx, []backends.NoteKey{key}, false)
-	return backends.RunID(stored[key].body), err
+	stored, err := b.note(ctx, backends.NoteKey{Name: lock.Name, Kind: replaceNote})
+	return backends.RunID(stored.Text), err
 }

@@ -15,15 +15,7 @@ import (
 	"runlock/internal/duration"
 )
 
-var (
-	_ backends.Backend      = (*backend)(nil)
-	_ backends.LeaseStore   = (*backend)(nil)
-	_ backends.NoteStore    = (*backend)(nil)
-	_ backends.ReplaceOrder = (*backend)(nil)
-	_ backends.Eraser       = (*backend)(nil)
-	_ backends.Identifier   = (*backend)(nil)
-	_ backends.Warner       = (*backend)(nil)
-)
+var _ backends.Leaser = (*backend)(nil)
 
 // Options are the flags of the PostgreSQL backend.
 type Options struct {
@@ -32,7 +24,6 @@ type Options struct {
 }
 
 type backend struct {
-	backends.LeaseOnly
 	source source.Source
 	lease  time.Duration
 	tables tables

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (
@@ -29,8 +27,8 @@ SET LOCAL search_path = pg_catalog; SET LOCAL client_min_messages = warning;
 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
 `
 
-// send runs statements as one transaction, and returns the result of the last.
-func (b *backend) send(ctx context.Context, statements ...string) (*pgconn.Result, error) {
+// send runs statements as one transaction, and returns the rows of each.
+func (b *backend) send(ctx context.Context, statements ...string) ([][]row, error) {
 	limit := longestStatement
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = max(time.Millisecond, time.Until(deadline))
@@ -40,32 +38,34 @@ func (b *backend) send(ctx context.Context, statements ...string) (*pgconn.Resul
 	if err != nil {
 		return nil, err
 	}
-	return results[len(results)-1], nil
+	var rows [][]row
+	for _, result := range results[len(results)-len(statements):] {
+		rows = append(rows, rowsOf(result))
+	}
+	return rows, nil
 }
 
 // read finds no rows if no run has made the tables yet.
-func (b *backend) read(ctx context.Context, statement string) ([]row, error) {
-	result, err := b.send(ctx, statement)
-	if code(err) == undefinedTable {
-		return nil, nil
+func (b *backend) read(ctx context.Context, statement string) (rows []row, _ error) {
+	keep := func(r row) error {
+		rows = append(rows, r)
+		return nil
 	}
-	if err != nil {
-		return nil, b.explainAccess(ctx, err)
-	}
-	return rowsOf(result), nil
+	err := b.readParts(ctx, []part{{statement, keep}})
+	return rows, err
 }
 
 // write makes the tables if it finds none. It returns the rows of the last statement.
 func (b *backend) write(ctx context.Context, statements ...string) ([]row, error) {
-	result, err := b.send(ctx, statements...)
+	results, err := b.send(ctx, statements...)
 	if code(err) == undefinedTable {
 		if _, err := b.send(ctx, b.tables.create()...); err != nil {
 			return nil, b.explainAccess(ctx, err)
 		}
-		result, err = b.send(ctx, statements...)
+		results, err = b.send(ctx, statements...)
 	}
 	if err != nil {
 		return nil, b.explainAccess(ctx, err)
 	}
-	return rowsOf(result), nil
+	return results[len(results)-1], nil
 }

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,15 +23,10 @@ type storedRecord struct {
 	stop backends.StopReason
 }
 
-func (b *backend) records(ctx context.Context, condition string) ([]storedRecord, error) {
-	rows, err := b.read(ctx, "SELECT format, name, slot, run, host, username, pid, program, "+
-		micros("started")+", "+micros("ended")+", exit_status, "+micros("window_used")+
-		", CASE WHEN stop_run = run THEN stop_reason END FROM "+b.tables.state+" WHERE "+condition)
-	stored := make([]storedRecord, len(rows))
-	for i, r := range rows {
-		stored[i] = scanRecord(r)
-	}
-	return stored, err
+func (b *backend) recordSQL(condition string) string {
+	return "SELECT format, name, slot, run, host, username, pid, program, " +
+		micros("started") + ", " + micros("ended") + ", exit_status, " + micros("window_used") +
+		", CASE WHEN stop_run = run THEN stop_reason END FROM " + b.tables.state + " WHERE " + condition
 }
 
 func scanRecord(r row) (s storedRecord) {
@@ -54,22 +50,6 @@ func scanRecord(r row) (s storedRecord) {
 		s.err = fmt.Errorf("%w: its row in runlock_state is damaged", backends.ErrNoRecord)
 	}
 	return s
-}
-
-func (b *backend) record(ctx context.Context, key backends.Key) (storedRecord, error) {
-	found, err := b.records(ctx, isKey(key))
-	switch {
-	case err != nil:
-		return storedRecord{}, err
-	case len(found) == 0:
-		return storedRecord{}, backends.ErrNoRecord
-	}
-	return found[0], found[0].err
-}
-
-func (b *backend) Load(ctx context.Context, key backends.Key) (backends.Record, error) {
-	stored, err := b.record(ctx, key)
-	return stored.record, err
 }
 
 // Save is always durable. It writes only while the lease is the run's, so a write that lands late changes nothing.
@@ -116,9 +96,10 @@ func (b *backend) InspectAll(ctx context.Context) ([]backends.LockStatus, error)
 }
 
 func (b *backend) inspect(ctx context.Context, condition string) ([]backends.LockStatus, error) {
-	found, err := b.records(ctx, condition)
-	seen := make([]backends.LockStatus, len(found))
-	for i, stored := range found {
+	rows, err := b.read(ctx, b.recordSQL(condition))
+	seen := make([]backends.LockStatus, len(rows))
+	for i, r := range rows {
+		stored := scanRecord(r)
 		seen[i] = backends.LockStatus{Key: stored.record.Key, RecordErr: stored.err}
 		if stored.err == nil {
 			seen[i].Record = &stored.record
@@ -137,12 +118,13 @@ func (b *backend) PostStop(ctx context.Context, holder backends.LockStatus, reas
 }
 
 func (b *backend) StopPosted(ctx context.Context, claim backends.Claim) (backends.StopReason, error) {
-	stored, err := b.record(ctx, claim.Key)
-	if err != nil {
-		return "", err
+	rows, err := b.read(ctx, b.recordSQL(isKey(claim.Key)))
+	if err != nil || len(rows) == 0 {
+		return "", cmp.Or(err, backends.ErrNoRecord)
 	}
-	if stored.record.Run != claim.Run {
-		return "", backends.ErrNoRecord
+	stored := scanRecord(rows[0])
+	if stored.err != nil || stored.record.Run != claim.Run {
+		return "", cmp.Or(stored.err, backends.ErrNoRecord)
 	}
 	return stored.stop, nil
 }

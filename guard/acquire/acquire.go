@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/event"
 	"runlock/guard/inspect"
 	"runlock/guard/job"
@@ -38,12 +37,10 @@ type Request struct {
 	FollowHolders bool
 	// Program is the job's. A run that could not start it replaces nobody.
 	Program string
-	// NeedsRecord is set if the run would fail without its record, and words that failure.
-	NeedsRecord func(cause error) error
-	// AwaitCatch returns once a signal can no longer end runlock at once. It takes a while, so it is called
-	// only before the run stores what would outlive it: a lease, a place in the queue, or a request to stop.
-	AwaitCatch func()
-	Observe    event.Observer
+	// SignalsCaught is closed once a signal can no longer end runlock at once. That takes a while, so the run
+	// waits for it only before it stores what would outlive it: a lease, a place in the queue, or a request to stop.
+	SignalsCaught <-chan struct{}
+	Observe       event.Observer
 }
 
 // A Grant is a lock that was just taken. Nothing renews it yet.
@@ -55,15 +52,13 @@ type Grant struct {
 	// Mark is what the job is to be marked with, so that its survivors can be found.
 	Mark     job.LockIDs
 	Snapshot state.Snapshot
-
-	state *backends.State // if it was read while the lock was taken, and that was quick
 }
 
 // An Acquirer gets the lock for one run.
 type Acquirer struct {
 	Request
 	m       system.Machine
-	backend *ability.Set
+	backend backends.Backend
 	store   *state.Store
 	source  lock.Source
 
@@ -80,7 +75,7 @@ type Acquirer struct {
 }
 
 // New does no I/O. The wait counts from now.
-func New(m system.Machine, backend *ability.Set, store *state.Store, req Request) *Acquirer {
+func New(m system.Machine, backend backends.Backend, store *state.Store, req Request) *Acquirer {
 	a := &Acquirer{Request: req, m: m, backend: backend, store: store}
 	a.source = lock.SourceFor(m, backend, req.Observe)
 	a.attempts.begun = m.Now()
@@ -121,13 +116,17 @@ func (a *Acquirer) attempt(ctx context.Context) (Grant, error) {
 			return Grant{}, err
 		}
 	}
-	if err := a.checkPauseFirst(ctx); err != nil {
+	seen, err := a.preview(ctx)
+	if err != nil {
 		return Grant{}, a.keepPlaceDuring(ctx, err)
 	}
 	if err := a.joinReplaceOrder(ctx); err != nil {
 		return Grant{}, err
 	}
-	grant, err := a.takeInTurn(ctx)
+	if err := a.store.CheckBeforeLock(ctx, seen); err != nil {
+		return Grant{}, err
+	}
+	grant, err := a.takeInTurn(ctx, seen)
 	if errors.Is(err, backends.ErrBusy) {
 		grant, err = a.dealWithHolder(ctx, err)
 	}
@@ -164,7 +163,7 @@ func (a *Acquirer) dealWithHolder(ctx context.Context, busy error) (Grant, error
 		return Grant{}, err
 	}
 	_, leased := errors.AsType[*lock.Leased](busy)
-	if a.backend.Blocking == nil || a.Slots > 1 || leased || a.ahead() > 0 {
+	if !a.backend.Terms().CanWait || a.Slots > 1 || leased || a.ahead() > 0 {
 		return Grant{}, busy
 	}
 	return a.block(ctx)
@@ -177,11 +176,7 @@ func (a *Acquirer) confirm(ctx context.Context, grant *Grant) error {
 	if err := a.checkLatest(ctx); err != nil {
 		return err
 	}
-	if grant.state != nil {
-		grant.Snapshot = a.store.SnapshotOf(*grant.state)
-	} else {
-		grant.Snapshot = a.store.Snapshot(ctx, grant.Claim.Key, grant.Since)
-	}
+	grant.Snapshot = a.store.Snapshot(ctx, grant.Claim.Key)
 	return a.heedPauses(grant.Snapshot.Pauses, grant.Snapshot.PausesErr)
 }
 

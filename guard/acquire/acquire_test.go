@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/acquire"
 	"runlock/guard/job"
 	"runlock/guard/notes"
@@ -49,18 +48,20 @@ func (h host) acquire(t *testing.T, backend backends.Backend, f flags) (acquire.
 
 func (h host) acquirer(backend backends.Backend, f flags) *acquire.Acquirer {
 	h.System = system.On(nil)
-	m, set, observe := system.On(h), ability.Of(backend), new(guardtest.Events).Observe
+	m, observe := system.On(h), new(guardtest.Events).Observe
 	oncePer := state.NewOncePer(f.oncePer, 1, time.Now())
-	store := state.Open(m, set, state.Options{Name: guardtest.Name, OncePer: oncePer, Dir: f.dir, Observe: observe})
-	return acquire.New(m, set, store, acquire.Request{
-		Name:        guardtest.Name,
-		Run:         "new",
-		Slots:       max(1, f.slots),
-		Wait:        f.wait,
-		Replace:     f.replace,
-		IgnorePause: f.ignorePause,
-		AwaitCatch:  func() {},
-		Observe:     observe,
+	store := state.Open(m, backend, state.Options{Name: guardtest.Name, OncePer: oncePer, Dir: f.dir, Observe: observe})
+	caught := make(chan struct{})
+	close(caught)
+	return acquire.New(m, backend, store, acquire.Request{
+		Name:          guardtest.Name,
+		Run:           "new",
+		Slots:         max(1, f.slots),
+		Wait:          f.wait,
+		Replace:       f.replace,
+		IgnorePause:   f.ignorePause,
+		SignalsCaught: caught,
+		Observe:       observe,
 	})
 }
 

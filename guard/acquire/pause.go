@@ -7,7 +7,6 @@ import (
 
 	"runlock/backends"
 	"runlock/guard/notes"
-	"runlock/guard/system"
 )
 
 // A Paused keeps a run from starting.
@@ -20,20 +19,25 @@ type outage struct{ error }
 
 func (o outage) Unwrap() []error { return []error{o.error, backends.ErrUnavailable} }
 
-// checkPauseFirst reads the pauses at the start of a run, and then while it is paused or in the queue.
-func (a *Acquirer) checkPauseFirst(ctx context.Context) error {
-	if a.queue.member == nil && (a.unpaused || a.IgnorePause) {
-		return nil
+// preview reads the pauses at the start of a run, and then while it is paused or in the queue.
+// It returns the leases if they came with that.
+func (a *Acquirer) preview(ctx context.Context) (*backends.State, error) {
+	inQueue := a.queue.member != nil
+	if !inQueue && (a.unpaused || a.IgnorePause) {
+		return nil, nil
 	}
-	pauses, readErr := a.readPauses(ctx)
-	if errors.Is(readErr, backends.ErrUnavailable) {
-		return readErr // even a run that ignores pauses must see the queue before it asks for the lock
+	preview := a.store.Preview(ctx, inQueue)
+	if inQueue {
+		a.seeQueue(preview)
 	}
-	if err := a.heedPauses(pauses, readErr); err != nil {
-		return err
+	if errors.Is(preview.PausesErr, backends.ErrUnavailable) {
+		return nil, preview.PausesErr // even a run that ignores pauses must see the queue before it asks for the lock
+	}
+	if err := a.heedPauses(preview.Pauses, preview.PausesErr); err != nil {
+		return nil, err
 	}
 	a.unpaused = true
-	return nil
+	return preview.Leased, nil
 }
 
 // checkPauseAgain is for a run that has asked for the lock already.
@@ -41,7 +45,7 @@ func (a *Acquirer) checkPauseAgain(ctx context.Context) error {
 	if a.IgnorePause {
 		return nil
 	}
-	return a.heedPauses(a.store.Pauses(ctx, system.AnswerTime))
+	return a.heedPauses(a.store.Pauses(ctx))
 }
 
 // heedPauses returns a [Paused] if one of the pauses covers this host. A run that cannot tell does not start.

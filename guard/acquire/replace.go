@@ -16,7 +16,7 @@ var ErrOvertaken = errors.New("a later run has asked to replace")
 // A replacer is the state of a run with --replace.
 //
 // Of several, the latest must win, or CI would deploy a stale commit. Hosts' clocks cannot say which that is,
-// so each writes its ID to the [backends.ReplaceOrder] before it asks for the lock, and gives way as soon as it
+// so each stores its ID as the latest replacer before it asks for the lock, and gives way as soon as it
 // reads another there. Runs with --once-per are ordered by their windows instead.
 type replacer struct {
 	joined  bool // it has asked for its place in the order
@@ -34,23 +34,23 @@ func (a *Acquirer) RequestStands() bool {
 
 // joinReplaceOrder may fail as the record may: that stops only a run that depends on the record.
 func (a *Acquirer) joinReplaceOrder(ctx context.Context) error {
-	r, order := &a.replacer, a.backend.ReplaceOrder
+	r := &a.replacer
 	if !a.Replace || r.joined {
 		return nil
 	}
 	r.cannotRun = a.m.Find(a.Program)
-	if order == nil || a.store.OncePer.Applies() || r.cannotRun != nil {
+	if a.store.OncePer.Applies() || r.cannotRun != nil {
 		r.joined = true
 		return nil
 	}
 	err := system.BoundedDo(ctx, a.m, system.AnswerTime, func(ctx context.Context) error {
-		return order.SetReplacer(ctx, a.claim(1))
+		return a.backend.SetReplacer(ctx, a.claim(1))
 	})
 	switch {
 	case err == nil:
 		r.ordered = true
-	case a.NeedsRecord != nil:
-		return a.NeedsRecord(err)
+	case a.store.NeedsRecord():
+		return a.store.ErrNeedsRecord(err)
 	case errors.Is(err, backends.ErrUnavailable):
 		return err // the run waits for the server, and joins then
 	default:
@@ -65,7 +65,7 @@ func (a *Acquirer) checkLatest(ctx context.Context) error {
 		return nil
 	}
 	latest, err := system.Bounded(ctx, a.m, system.AnswerTime, func(ctx context.Context) (backends.RunID, error) {
-		return a.backend.ReplaceOrder.LatestReplacer(ctx, a.claim(1).Key)
+		return a.backend.LatestReplacer(ctx, a.claim(1).Key)
 	})
 	switch {
 	case err != nil:
@@ -92,7 +92,7 @@ func (a *Acquirer) askHolderToStop(ctx context.Context) error {
 	if len(holders) == 0 {
 		return r.eviction.Unseen(a.claim(1).Key)
 	}
-	a.AwaitCatch()
+	<-a.SignalsCaught
 	askedBefore := r.eviction.Asked()
 	if err := r.eviction.Ask(ctx, holders[0]); err != nil {
 		return err
@@ -123,8 +123,8 @@ func (a *Acquirer) mayStop(ctx context.Context, holder backends.LockStatus) erro
 		return err
 	}
 	unreadable := holder.RecordErr != nil && !errors.Is(holder.RecordErr, backends.ErrNoRecord)
-	if a.NeedsRecord != nil && unreadable {
-		return a.NeedsRecord(holder.RecordErr) // the run would stop the holder and then fail
+	if a.store.NeedsRecord() && unreadable {
+		return a.store.ErrNeedsRecord(holder.RecordErr) // the run would stop the holder and then fail
 	}
 	if err := a.checkPauseAgain(ctx); err != nil {
 		return err

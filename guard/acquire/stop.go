@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/event"
 	"runlock/guard/inspect"
 	"runlock/guard/system"
@@ -17,7 +16,7 @@ import (
 // A stopper is one call to [StopHolders].
 type stopper struct {
 	m       system.Machine
-	backend *ability.Set
+	backend backends.Backend
 	observe event.Observer
 
 	pending map[int]*eviction     // by slot
@@ -32,7 +31,7 @@ type stopper struct {
 // It rides out an outage of the server. It returns the holders that were asked and are still there.
 // A holder that cannot be asked is reported after the others are gone.
 func StopHolders(
-	ctx context.Context, m system.Machine, backend *ability.Set,
+	ctx context.Context, m system.Machine, backend backends.Backend,
 	seen []backends.LockStatus, limit time.Duration, observe event.Observer,
 ) ([]backends.LockStatus, error) {
 	s := &stopper{m: m, backend: backend, observe: observe, pending: map[int]*eviction{}, answered: m.Now()}

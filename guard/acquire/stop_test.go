@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/acquire"
 	"runlock/guard/system"
 	"runlock/internal/test/guardtest"
@@ -18,7 +17,7 @@ func stop(t *testing.T, b *guardtest.Backend) (remaining []backends.LockStatus, 
 	if err != nil {
 		t.Fatal(err)
 	}
-	return acquire.StopHolders(t.Context(), system.On(nil), ability.Of(b), seen, time.Minute, new(guardtest.Events).Observe)
+	return acquire.StopHolders(t.Context(), system.On(nil), b, seen, time.Minute, new(guardtest.Events).Observe)
 }
 
 func TestStop(t *testing.T) {

@@ -3,7 +3,6 @@ package acquire
 import (
 	"context"
 	"errors"
-	"time"
 
 	"runlock/backends"
 	"runlock/guard/inspect"
@@ -30,11 +29,11 @@ func isAfterFailover(err error) bool {
 
 // takeFreeSlot tries each slot from the given one on, once. If all are busy, it returns the error of the
 // first that may be leased to a dead run.
-func (a *Acquirer) takeFreeSlot(ctx context.Context, first int) (Grant, error) {
+func (a *Acquirer) takeFreeSlot(ctx context.Context, first int, seen *backends.State) (Grant, error) {
 	if first > a.Slots {
 		return Grant{}, backends.ErrBusy
 	}
-	knownBusy, err := a.knownBusy(ctx)
+	knownBusy, err := a.knownBusy(ctx, seen)
 	if err != nil {
 		return Grant{}, err
 	}
@@ -43,7 +42,7 @@ func (a *Acquirer) takeFreeSlot(ctx context.Context, first int) (Grant, error) {
 		var grant Grant
 		err := knownBusy[slot]
 		if err == nil {
-			grant, err = a.take(ctx, slot, 0)
+			grant, err = a.take(ctx, lock.Attempt{Claim: a.claim(slot), Seen: seen})
 		}
 		if !errors.Is(err, backends.ErrBusy) {
 			return grant, err
@@ -52,7 +51,7 @@ func (a *Acquirer) takeFreeSlot(ctx context.Context, first int) (Grant, error) {
 			busy = err
 		}
 		if knownBusy == nil && slot == first && a.Slots > slotsAskedFor { // that attempt may have shown a quicker way
-			knownBusy, _ = a.source.KnownBusy(ctx, a.Name)
+			knownBusy, _ = a.source.KnownBusy(ctx, a.Name, seen)
 		}
 	}
 	return Grant{}, busy
@@ -61,12 +60,12 @@ func (a *Acquirer) takeFreeSlot(ctx context.Context, first int) (Grant, error) {
 // knownBusy returns the slots that are not worth an attempt. For a waiter with many slots, one look at all of them costs
 // less than to ask for each. Its last attempt does ask, so that a run which gives up has always met real holders.
 // So does one in each lease, since only that finds a lease which nobody renews but which does not end.
-func (a *Acquirer) knownBusy(ctx context.Context) (map[int]error, error) {
+func (a *Acquirer) knownBusy(ctx context.Context, seen *backends.State) (map[int]error, error) {
 	lease := a.backend.Terms().Lease
 	askingIsDue := a.waitLeft() <= 0 || (lease > 0 && a.m.Since(a.askedAll) >= lease)
 	if a.Slots <= slotsAskedFor || a.attempts.obstacle != holder || askingIsDue {
 		a.askedAll = a.m.Now()
-		return a.source.KnownBusy(ctx, a.Name)
+		return a.source.KnownBusy(ctx, a.Name, seen)
 	}
 	holders, _ := a.holders(ctx) // without them, each slot is asked for
 	busy := map[int]error{}
@@ -83,43 +82,34 @@ func (a *Acquirer) block(ctx context.Context) (Grant, error) {
 	a.hasWaited.Store(true)
 	begun := a.m.Now()
 	timeout := a.blockTime()
-	grant, err := a.take(ctx, 1, timeout)
+	grant, err := a.take(ctx, lock.Attempt{Claim: a.claim(1), MaxWait: timeout})
 	a.attempts.blocked = a.m.Since(begun) >= system.DefaultPoll
 	// A run that was suspended finds its time over, although the backend is sound.
 	overslept := err != nil && !errors.Is(err, backends.ErrUnavailable) && a.m.Since(begun)-timeout >= system.AnswerTime
 	if errors.Is(err, backends.ErrBusy) || errors.Is(err, errGoneAtOnce) || overslept {
-		return a.takeFreeSlot(ctx, 1)
+		return a.takeFreeSlot(ctx, 1, nil)
 	}
 	return grant, err
 }
 
-// lockMayOutliveProcess is true for a backend such as mkdir, whose own lock is a lease.
+// lockMayOutliveProcess is true if a signal that ended runlock now would leave the lock taken for a lease.
 func (a *Acquirer) lockMayOutliveProcess() bool {
-	return a.backend.Terms().Lease > 0 && a.backend.LeaseStore() == nil
-}
-
-// beforeLeaseIsStored returns an error if the run is not to have the lease.
-func (a *Acquirer) beforeLeaseIsStored(ctx context.Context, key backends.Key) error {
-	a.AwaitCatch()
-	return a.store.CheckBeforeLock(ctx, key)
+	terms := a.backend.Terms()
+	return terms.Lease > 0 && terms.NoStore == nil
 }
 
 // take makes one attempt on one slot.
-func (a *Acquirer) take(ctx context.Context, slot int, timeout time.Duration) (Grant, error) {
-	claim := a.claim(slot)
+func (a *Acquirer) take(ctx context.Context, attempt lock.Attempt) (Grant, error) {
+	claim := attempt.Claim
 	// First, because taking the lock for a moment could make another host skip.
 	if _, err := inspect.CheckSurvivor(ctx, a.m, a.backend, claim.Key); err != nil {
 		return Grant{}, err
 	}
 	if a.lockMayOutliveProcess() {
-		a.AwaitCatch()
+		<-a.SignalsCaught
 	}
-	limit := timeout + system.AnswerTime
-	attempt := lock.Attempt{Claim: claim, Timeout: timeout, Veto: a.beforeLeaseIsStored}
+	limit := attempt.MaxWait + system.AnswerTime
 	attempt.FinishBy = a.m.Now().Add(limit)
-	if timeout == 0 && !a.store.OncePer.Applies() { // with --once-per, most runs that get this far still skip
-		attempt.Notes = a.store.SnapshotNotes()
-	}
 	take := func(ctx context.Context) (lock.Lock, error) { return a.source.Take(ctx, attempt) }
 	grant := Grant{Claim: claim, Since: a.m.Now()}
 	var err error
@@ -136,11 +126,10 @@ func (a *Acquirer) take(ctx context.Context, slot int, timeout time.Duration) (G
 	// After a wait or a slow answer nobody knows when the lease began. A suspended waiter may even
 	// have won the lock and lost it again.
 	slow := a.m.Since(grant.Since) >= lock.TimingOf(a.backend.Terms().Lease).Interval
-	if timeout > 0 || slow {
+	if attempt.MaxWait > 0 || slow {
 		grant.Since = a.m.Now()
 		return grant, a.renewOrRelease(ctx, grant.Lock)
 	}
-	grant.state = grant.Lock.Traits().State
 	return grant, nil
 }
 

@@ -7,8 +7,8 @@ import (
 
 	"runlock/backends"
 	"runlock/guard/event"
-	"runlock/guard/notes"
 	"runlock/guard/queue"
+	"runlock/guard/state"
 	"runlock/guard/system"
 )
 
@@ -32,19 +32,17 @@ func (a *Acquirer) newMember() *queue.Member {
 	if a.Wait == 0 || a.Replace {
 		return nil
 	}
-	store, err := a.backend.NoteStore()
-	if err != nil {
-		a.queue.noStore = err
+	a.queue.noStore = a.backend.Terms().NoStore
+	if a.queue.noStore != nil {
 		return nil
 	}
-	return queue.NewMember(a.m, store, queue.Options{
+	return queue.NewMember(a.m, a.backend, queue.Options{
 		Name:        a.Name,
 		Run:         a.Run,
 		Label:       a.store.Label,
 		Slots:       a.Slots,
 		IgnorePause: a.IgnorePause,
 		MaxWaiting:  a.MaxWaiting,
-		Lease:       a.backend.Terms().Lease,
 	})
 }
 
@@ -64,16 +62,10 @@ func (a *Acquirer) ahead() int {
 	return len(a.queue.member.Ahead())
 }
 
-// readPauses also reads the queue, for a run that takes part in it.
-func (a *Acquirer) readPauses(ctx context.Context) ([]notes.Pause, error) {
-	if a.queue.member == nil {
-		return a.store.Pauses(ctx, system.AnswerTime)
+func (a *Acquirer) seeQueue(preview state.Preview) {
+	if err := a.queue.member.See(preview.Queue, preview.Pauses); err != nil && !isAway(err) {
+		a.queueFailed(err)
 	}
-	pauses, note, err := a.store.PausesAnd(ctx, queue.Key(a.Name))
-	if queueErr := a.queue.member.See(note, pauses); queueErr != nil && !isAway(queueErr) {
-		a.queueFailed(queueErr)
-	}
-	return pauses, err
 }
 
 func isAway(err error) bool {
@@ -81,12 +73,12 @@ func isAway(err error) bool {
 }
 
 // takeInTurn asks only for slots that no earlier waiter could use.
-func (a *Acquirer) takeInTurn(ctx context.Context) (Grant, error) {
+func (a *Acquirer) takeInTurn(ctx context.Context, seen *backends.State) (Grant, error) {
 	a.queue.yieldedTo = a.ahead()
 	if !a.heedsQueue() {
-		return a.takeFreeSlot(ctx, 1)
+		return a.takeFreeSlot(ctx, 1, seen)
 	}
-	return a.takeFreeSlot(ctx, a.queue.member.FirstSlot())
+	return a.takeFreeSlot(ctx, a.queue.member.FirstSlot(), seen)
 }
 
 // keepPlace takes or renews the run's place. It returns only errors that end the attempt.
@@ -97,7 +89,7 @@ func (a *Acquirer) keepPlace(ctx context.Context) error {
 	if a.queue.member == nil || a.m.Since(a.queue.failed) < retryAfterFailure {
 		return nil
 	}
-	a.AwaitCatch()
+	<-a.SignalsCaught
 	err := a.queue.member.JoinOrRenew(ctx)
 	switch {
 	case errors.Is(err, queue.ErrFull), errors.Is(err, backends.ErrUnavailable):

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/health"
 	"runlock/guard/notes"
 	"runlock/guard/system"
@@ -18,7 +17,7 @@ func survey(t *testing.T, b *guardtest.Backend) health.Report {
 	t.Helper()
 	hour := notes.Limit{Given: true, Value: time.Hour}
 	req := health.Request{Name: guardtest.Name, Expected: notes.Expectation{Every: hour, AlertAfter: hour}}
-	reports, err := health.Survey(t.Context(), system.On(nil), ability.Of(b), req)
+	reports, err := health.Survey(t.Context(), system.On(nil), b, req)
 	if err != nil || len(reports) != 1 {
 		t.Fatalf("got %+v, %v", reports, err)
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/inspect"
 	"runlock/guard/notes"
 	"runlock/guard/queue"
@@ -34,7 +33,7 @@ type Request struct {
 type lockNotes struct{ history, skips, pauses, schedule, queue, labels, backendPauses backends.Note }
 
 // Survey returns a report on each name, in order.
-func Survey(ctx context.Context, m system.Machine, backend *ability.Set, req Request) ([]Report, error) {
+func Survey(ctx context.Context, m system.Machine, backend backends.Backend, req Request) ([]Report, error) {
 	seen, err := inspect.Confirmed(ctx, m, backend, req.Name)
 	if err != nil {
 		return nil, err
@@ -46,9 +45,9 @@ func Survey(ctx context.Context, m system.Machine, backend *ability.Set, req Req
 	}
 	// The notes are read after the records, so they are never the older of the two.
 	read := make([]lockNotes, len(reports))
-	store, err := backend.NoteStore()
+	err = backend.Terms().NoStore
 	if err == nil && len(reports) > 0 {
-		err = readFirstLines(ctx, m, store, reports, read)
+		err = readFirstLines(ctx, m, backend, reports, read)
 	}
 	for i := range reports {
 		if err == nil {
@@ -58,7 +57,7 @@ func Survey(ctx context.Context, m system.Machine, backend *ability.Set, req Req
 		reports[i].Err = cmp.Or(err, reports[i].Err)
 	}
 	if err == nil {
-		addRuns(ctx, m, store, reports, req)
+		addRuns(ctx, m, backend, reports, req)
 	}
 	now := m.Wall()
 	for i := range reports {
@@ -80,7 +79,7 @@ func groupByName(seen []backends.LockStatus) (reports []Report) {
 
 // readFirstLines fills in the notes of each report.
 func readFirstLines(
-	ctx context.Context, m system.Machine, store backends.NoteStore, reports []Report, into []lockNotes,
+	ctx context.Context, m system.Machine, backend backends.Backend, reports []Report, into []lockNotes,
 ) error {
 	kinds := []backends.NoteKind{
 		backends.HistoryNote, backends.SkipsNote, backends.PauseNote,
@@ -92,7 +91,7 @@ func readFirstLines(
 			keys = append(keys, backends.NoteKey{Name: r.Name, Kind: kind})
 		}
 	}
-	read, err := fetch(ctx, m, store, keys, true)
+	read, err := fetch(ctx, m, backend, keys, true)
 	if err != nil {
 		return err
 	}
@@ -109,7 +108,7 @@ func readFirstLines(
 
 // addRuns reads the whole history of the locks that need more than its first line, a batch at a time to
 // save memory.
-func addRuns(ctx context.Context, m system.Machine, store backends.NoteStore, reports []Report, req Request) {
+func addRuns(ctx context.Context, m system.Machine, backend backends.Backend, reports []Report, req Request) {
 	var needy []*Report
 	for i, r := range reports {
 		if req.WithHistory || r.FailuresInARow > 0 {
@@ -124,7 +123,7 @@ func addRuns(ctx context.Context, m system.Machine, store backends.NoteStore, re
 		}
 		var read []backends.Note
 		if err == nil { // a store that has failed once is not waited for again
-			read, err = fetch(ctx, m, store, keys, false)
+			read, err = fetch(ctx, m, backend, keys, false)
 		}
 		for i, r := range batch {
 			historyErr := err
@@ -137,10 +136,11 @@ func addRuns(ctx context.Context, m system.Machine, store backends.NoteStore, re
 }
 
 func fetch(
-	ctx context.Context, m system.Machine, store backends.NoteStore, keys []backends.NoteKey, brief bool,
+	ctx context.Context, m system.Machine, backend backends.Backend, keys []backends.NoteKey, brief bool,
 ) ([]backends.Note, error) {
 	return system.Bounded(ctx, m, inspect.ListTime, func(ctx context.Context) ([]backends.Note, error) {
-		return store.Notes(ctx, keys, brief)
+		state, err := backend.Read(ctx, backends.Query{Notes: keys, Brief: brief})
+		return state.Notes, err
 	})
 }
 

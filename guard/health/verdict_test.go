@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/health"
 	"runlock/guard/notes"
 	"runlock/guard/system"
@@ -71,7 +70,7 @@ func (j *job) pause(host string, since, until time.Duration) {
 
 func (j *job) reports(name string) []health.Report {
 	j.t.Helper()
-	reports, err := health.Survey(j.t.Context(), system.On(nil), ability.Of(j.Backend), health.Request{Name: name})
+	reports, err := health.Survey(j.t.Context(), system.On(nil), j.Backend, health.Request{Name: name})
 	if err != nil {
 		j.t.Fatal(err)
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/lock"
 	"runlock/guard/system"
 )
@@ -20,7 +19,7 @@ const ListTime = time.Minute
 // Look returns the known slots of a name, or of all names if it is empty. A run that ends meanwhile
 // may look crashed.
 func Look(
-	ctx context.Context, m system.Machine, backend *ability.Set, name string,
+	ctx context.Context, m system.Machine, backend backends.Backend, name string,
 ) ([]backends.LockStatus, error) {
 	seen, err := askBackend(ctx, m, backend, name)
 	if err != nil {
@@ -52,7 +51,7 @@ func Unused(key backends.Key) backends.LockStatus {
 }
 
 func askBackend(
-	ctx context.Context, m system.Machine, backend *ability.Set, name string,
+	ctx context.Context, m system.Machine, backend backends.Backend, name string,
 ) ([]backends.LockStatus, error) {
 	if name == "" {
 		return system.Bounded(ctx, m, ListTime, backend.InspectAll)
@@ -64,14 +63,13 @@ func askBackend(
 
 // addLeases shows the run of a lease as the holder. It may be on another node, or without its session for a while.
 func addLeases(
-	ctx context.Context, m system.Machine, backend *ability.Set, name string, seen []backends.LockStatus,
+	ctx context.Context, m system.Machine, backend backends.Backend, name string, seen []backends.LockStatus,
 ) ([]backends.LockStatus, error) {
-	store := backend.LeaseStore()
-	if store == nil {
+	if !lock.StoresLeases(backend) {
 		return seen, nil
 	}
 	leases, err := system.Bounded(ctx, m, system.AnswerTime, func(ctx context.Context) ([]backends.Lease, error) {
-		return store.Leases(ctx, name)
+		return backends.ReadLeases(ctx, backend, name)
 	})
 	if err != nil && leasesMatter(backend, seen) {
 		return nil, err
@@ -95,9 +93,9 @@ func addLeases(
 }
 
 // leasesMatter reports whether what was seen may be wrong without the leases: a lock that looks free may not be.
-func leasesMatter(backend *ability.Set, seen []backends.LockStatus) bool {
+func leasesMatter(backend backends.Backend, seen []backends.LockStatus) bool {
 	anyFree := len(seen) == 0 || slices.ContainsFunc(seen, func(s backends.LockStatus) bool { return !s.Held })
-	return anyFree || !backend.SessionIsProof()
+	return anyFree || !lock.SessionIsProof(backend)
 }
 
 func showHolder(s *backends.LockStatus, run backends.RunID) {
@@ -116,7 +114,7 @@ func showHolder(s *backends.LockStatus, run backends.RunID) {
 // Confirmed is [Look] in order of name and slot, for a caller that reports crashes. The record and the lock
 // are not read at one instant, so it looks again until every crash has been seen twice.
 func Confirmed(
-	ctx context.Context, m system.Machine, backend *ability.Set, name string,
+	ctx context.Context, m system.Machine, backend backends.Backend, name string,
 ) ([]backends.LockStatus, error) {
 	seen, err := Look(ctx, m, backend, name)
 	if err != nil {

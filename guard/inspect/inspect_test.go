@@ -7,14 +7,13 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/inspect"
 	"runlock/guard/system"
 	"runlock/internal/test/guardtest"
 )
 
 func look(t *testing.T, backend backends.Backend) ([]backends.LockStatus, error) {
-	return inspect.Confirmed(t.Context(), system.On(nil), ability.Of(backend), guardtest.Name)
+	return inspect.Confirmed(t.Context(), system.On(nil), backend, guardtest.Name)
 }
 
 func TestInspecting(t *testing.T) {

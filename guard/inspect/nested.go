@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/job"
 	"runlock/guard/system"
 )
@@ -37,7 +36,7 @@ func RunsVariable(m system.Machine, run backends.RunID) string {
 }
 
 // CheckNested fails if the run can never get its lock, because that is [HeldForCaller].
-func CheckNested(ctx context.Context, m system.Machine, backend *ability.Set, holders []backends.LockStatus, slots int) error {
+func CheckNested(ctx context.Context, m system.Machine, backend backends.Backend, holders []backends.LockStatus, slots int) error {
 	if !HeldForCaller(ctx, m, backend, holders, slots) {
 		return nil
 	}
@@ -47,7 +46,7 @@ func CheckNested(ctx context.Context, m system.Machine, backend *ability.Set, ho
 
 // HeldForCaller reports whether each of the slots is held for a job that this runlock is part of.
 func HeldForCaller(
-	ctx context.Context, m system.Machine, backend *ability.Set, holders []backends.LockStatus, slots int,
+	ctx context.Context, m system.Machine, backend backends.Backend, holders []backends.LockStatus, slots int,
 ) bool {
 	if len(holders) != slots {
 		return false
@@ -66,13 +65,14 @@ func HeldForCaller(
 	return true
 }
 
-func inVariable(ctx context.Context, m system.Machine, backend *ability.Set, holder backends.LockStatus) bool {
-	if holder.Holder() != "" || backend.Recognizer == nil {
+func inVariable(ctx context.Context, m system.Machine, backend backends.Backend, holder backends.LockStatus) bool {
+	sessions, hasSessions := backend.(backends.Sessions)
+	if holder.Holder() != "" || !hasSessions {
 		return slices.Contains(enclosingRuns(m), string(holder.Holder()))
 	}
 	return slices.ContainsFunc(enclosingRuns(m), func(run string) bool {
 		holds, _ := system.Bounded(ctx, m, system.StoreTime, func(ctx context.Context) (bool, error) {
-			return backend.Recognizer.HeldBy(ctx, backends.Claim{Key: holder.Key, Run: backends.RunID(run)})
+			return sessions.HeldBy(ctx, backends.Claim{Key: holder.Key, Run: backends.RunID(run)})
 		})
 		return holds
 	})

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/inspect"
 	"runlock/guard/job"
 	"runlock/guard/system"
@@ -44,7 +43,7 @@ func TestHeldForCaller(t *testing.T) {
 		{"a PID that is no runlock here", process("here", 8), 1, false},
 	} {
 		holders := []backends.LockStatus{{Held: true, Recorded: true, Record: &c.holder}}
-		got := inspect.HeldForCaller(t.Context(), system.On(inner{}), ability.Of(guardtest.New()), holders, c.slots)
+		got := inspect.HeldForCaller(t.Context(), system.On(inner{}), guardtest.New(), holders, c.slots)
 		if got != c.want {
 			t.Errorf("%s: got %v", c.name, got)
 		}

@@ -2,10 +2,8 @@ package inspect
 
 import (
 	"context"
-	"fmt"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/job"
 	"runlock/guard/system"
 )
@@ -15,7 +13,7 @@ import (
 
 // CheckSurvivor returns [backends.ErrBusy] if the lock has a survivor. If not, it returns what a new job is
 // to be marked with.
-func CheckSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, key backends.Key) (job.LockIDs, error) {
+func CheckSurvivor(ctx context.Context, m system.Machine, backend backends.Backend, key backends.Key) (job.LockIDs, error) {
 	mark, err := identify(ctx, m, backend, key)
 	if err != nil {
 		return mark, err
@@ -27,7 +25,7 @@ func CheckSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, 
 }
 
 // ShowSurvivor makes a survivor the holder of its lock, unless someone else is known to hold that.
-func ShowSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, status *backends.LockStatus) error {
+func ShowSurvivor(ctx context.Context, m system.Machine, backend backends.Backend, status *backends.LockStatus) error {
 	mark, err := identify(ctx, m, backend, status.Key)
 	if err != nil {
 		return err
@@ -55,11 +53,8 @@ func ShowSurvivor(ctx context.Context, m system.Machine, backend *ability.Set, s
 }
 
 // identify returns what the survivors of a lock are found by. It fails only if the backend hangs.
-func identify(ctx context.Context, m system.Machine, backend *ability.Set, key backends.Key) (job.LockIDs, error) {
-	if backend.Identifier == nil {
-		return job.LockIDs{fmt.Sprint(backend.Where(), key)}, nil
-	}
+func identify(ctx context.Context, m system.Machine, backend backends.Backend, key backends.Key) (job.LockIDs, error) {
 	return system.Bounded(ctx, m, system.AnswerTime, func(context.Context) (job.LockIDs, error) {
-		return backend.Identifier.LockIDs(key), nil
+		return backend.LockIDs(key), nil
 	})
 }

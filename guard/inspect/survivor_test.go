@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/inspect"
 	"runlock/guard/job"
 	"runlock/guard/system"
@@ -22,7 +21,7 @@ func (host) FindSurvivor(ids job.LockIDs) (job.Survivor, bool) {
 }
 
 func TestSurvivorKeepsOnlyItsOwnSlotBusy(t *testing.T) {
-	m, backend := system.On(host{system.On(nil)}), ability.Of(guardtest.New())
+	m, backend := system.On(host{system.On(nil)}), guardtest.New()
 	for slot, want := range map[int]error{1: backends.ErrBusy, 2: nil} {
 		_, err := inspect.CheckSurvivor(t.Context(), m, backend, backends.Key{Name: guardtest.Name, Slot: slot})
 		if !errors.Is(err, want) {
@@ -32,7 +31,7 @@ func TestSurvivorKeepsOnlyItsOwnSlotBusy(t *testing.T) {
 }
 
 func TestSurvivorShowsUnlessAnotherHostHasTheLock(t *testing.T) {
-	m, backend := system.On(host{system.On(nil)}), ability.Of(guardtest.New())
+	m, backend := system.On(host{system.On(nil)}), guardtest.New()
 	for held, wantPID := range map[bool]int{false: 42, true: 7} {
 		record := backends.Record{Process: backends.Process{Host: "not " + m.Self().Host, PID: 7}}
 		status := backends.LockStatus{Key: guardtest.Key, Held: held, Recorded: held, Record: &record}

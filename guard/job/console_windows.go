@@ -56,10 +56,12 @@ func setIgnoreCtrlC(ignore bool) (ok bool) {
 
 // Catch diverts Ctrl-C and Ctrl-Break, which Go gives as INT, and the closing of the console, which
 // it gives as TERM.
-func Catch() (caught chan os.Signal, await func()) {
+func Catch() (caught chan os.Signal, ready <-chan struct{}) {
 	caught = make(chan os.Signal, 16)
 	signal.Notify(caught, syscall.SIGINT, syscall.SIGTERM)
-	return caught, func() {}
+	setUp := make(chan struct{})
+	close(setUp)
+	return caught, setUp
 }
 
 // Fatal reports whether a signal ends a program that does not catch it. All do.

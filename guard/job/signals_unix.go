@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
@@ -37,12 +36,13 @@ func isRare(sig os.Signal) bool {
 // Catch diverts the signals that a job should hear of to the returned channel, and gets the program
 // ready to run one.
 //
-// That takes a good part of a short run, so it happens in the background. Call await before there
-// is anything to clean up; until then a signal may still end the program.
-func Catch() (caught chan os.Signal, await func()) {
+// That takes a good part of a short run, so it happens in the background. Wait for ready before there
+// is anything to clean up; until it is closed, a signal may still end the program.
+func Catch() (caught chan os.Signal, ready <-chan struct{}) {
 	caught = make(chan os.Signal, 16)
-	var setUp sync.WaitGroup
-	setUp.Go(func() {
+	setUp := make(chan struct{})
+	go func() {
+		defer close(setUp)
 		var common, rare []os.Signal
 		for _, sig := range passedOn() {
 			if isRare(sig) {
@@ -56,8 +56,8 @@ func Catch() (caught chan os.Signal, await func()) {
 			time.AfterFunc(rareSignalsAfter, func() { signal.Notify(caught, rare...) })
 		}
 		reserveThreads()
-	})
-	return caught, setUp.Wait
+	}()
+	return caught, setUp
 }
 
 func passedOn() (sigs []os.Signal) {

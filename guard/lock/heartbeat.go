@@ -38,7 +38,7 @@ func (k *Keeper) renewUntil(ctx context.Context) {
 			}
 		case k.options.ContinueOnLoss:
 			k.retakeUntilHeld(ctx, cause)
-		case k.jobRuns:
+		case k.phase == jobRuns:
 			k.retakeWhileStopping(ctx, cause)
 		default:
 			<-ctx.Done()
@@ -136,8 +136,7 @@ func (k *Keeper) retakeUntilHeld(ctx context.Context, cause error) {
 // got in. It returns when the lock is back or ctx ends. It does not release what is left of the old lock,
 // which may still keep others out.
 func (k *Keeper) retakeWhileStopping(ctx context.Context, cause error) {
-	renewed, _ := k.state()
-	jobKilled := renewed.Add(k.traits.KillAfter())
+	jobKilled := k.KillBy()
 	if isTaken(cause) || !k.m.Now().Before(jobKilled) {
 		<-ctx.Done()
 		return

@@ -29,8 +29,8 @@ type Loss struct {
 	KillBy time.Time // zero for at once
 }
 
-// lossBacklog has room for an overlap that is over, a loss, and the news that another holder has the lock.
-const lossBacklog = 3
+// lossBacklog has room for a loss, and for the news that another holder has the lock.
+const lossBacklog = 2
 
 // KeepOptions say what to keep.
 type KeepOptions struct {
@@ -42,6 +42,15 @@ type KeepOptions struct {
 	Observe        event.Observer
 }
 
+// A jobPhase is how far the run has come while its lock is kept.
+type jobPhase int
+
+const (
+	jobRuns jobPhase = iota
+	jobJustEnded
+	jobOver
+)
+
 // A Keeper renews a lock in the background until it is released or lost.
 type Keeper struct {
 	m       system.Machine
@@ -50,7 +59,7 @@ type Keeper struct {
 
 	// Only the keeper's goroutine writes these.
 	lock     Lock
-	jobRuns  bool
+	phase    jobPhase
 	unbroken bool // set before checked is closed
 
 	losses  chan Loss
@@ -76,7 +85,6 @@ func Keep(m system.Machine, options KeepOptions) *Keeper {
 		options:  options,
 		traits:   options.Lock.Traits(),
 		lock:     options.Lock,
-		jobRuns:  true,
 		renewed:  options.Since,
 		losses:   make(chan Loss, lossBacklog),
 		changes:  make(chan struct{}, 1),
@@ -89,10 +97,11 @@ func Keep(m system.Machine, options KeepOptions) *Keeper {
 	k.jobEnded, k.finish = jobEnded, finish
 	go func() {
 		k.renewUntil(whileJobRuns)
-		k.jobRuns = false
+		k.phase = jobJustEnded
 		if untilRelease.Err() == nil && k.Holds() {
 			k.renewAtJobEnd(whileJobRuns)
 		}
+		k.phase = jobOver
 		close(k.checked)
 		k.renewUntil(untilRelease)
 		k.released <- k.releaseLock()
@@ -161,10 +170,10 @@ func (k *Keeper) Holds() bool {
 	return !lost && now.Sub(renewed) < k.traits.KillAfter()
 }
 
-// ReportOverlap reports a loss that is over: the lock may be this run's again, but another has had it.
-func (k *Keeper) ReportOverlap(cause error) {
+// KillBy returns when the job must be dead, unless the lock is renewed before.
+func (k *Keeper) KillBy() time.Time {
 	renewed, _ := k.state()
-	system.Offer(k.losses, Loss{cause, renewed.Add(k.traits.KillAfter())})
+	return renewed.Add(k.traits.KillAfter())
 }
 
 // LastCheck is for the end of the job. Without it, a loss since the last heartbeat would go unreported.
@@ -226,7 +235,9 @@ func (k *Keeper) confirm(sent time.Time, gap bool) {
 	k.mu.Unlock()
 	k.resetKillTimer()
 	k.setMissing(false)
-	system.Offer(k.beats, struct{}{})
+	if k.phase != jobJustEnded { // most runs leave now, and need not look for a request to stop
+		system.Offer(k.beats, struct{}{})
+	}
 }
 
 func (k *Keeper) setMissing(missing bool) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/lock"
 	"runlock/guard/system"
 	"runlock/internal/test/guardtest"
@@ -22,7 +21,7 @@ const (
 func keep(t *testing.T, b *guardtest.Backend, options lock.KeepOptions) *lock.Keeper {
 	t.Helper()
 	m := system.On(nil)
-	source := lock.Plain{Machine: m, Backend: ability.Of(b)}
+	source := lock.SourceFor(m, b, nil)
 	held, err := source.Take(t.Context(), lock.Attempt{Claim: guardtest.Claim("a")})
 	if err != nil {
 		t.Fatal(err)

@@ -25,11 +25,10 @@ func interval(term time.Duration) time.Duration { return min(term/12, LongestInt
 // A leasedLock is a lease and a session. The package comment says when either proves that the lock is held.
 type leasedLock struct {
 	m       system.Machine
-	source  *source
+	source  *leasedSource
 	claim   backends.Claim
 	timing  Timing
-	session *session
-	state   *backends.State // as it was read just before the lease was taken, if it was
+	session *session // nil on a backend without sessions
 
 	fence    uint64    // zero until a write of the lease has been sent
 	leased   time.Time // when the last answered write of the lease was sent
@@ -41,20 +40,19 @@ type leasedLock struct {
 	outage atomic.Pointer[error]
 }
 
-func newLeasedLock(s *source, claim backends.Claim, held backends.Lock) *leasedLock {
+func newLeasedLock(s *leasedSource, claim backends.Claim) *leasedLock {
 	term := s.backend.Terms().Lease
 	return &leasedLock{
-		m:       s.m,
-		source:  s,
-		claim:   claim,
-		timing:  Timing{Lease: term, Interval: interval(term)},
-		session: &session{source: s, claim: claim, term: term, held: held},
-		proven:  s.m.Now(),
+		m:      s.m,
+		source: s,
+		claim:  claim,
+		timing: Timing{Lease: term, Interval: interval(term)},
+		proven: s.m.Now(),
 	}
 }
 
 func (l *leasedLock) Traits() Traits {
-	traits := Traits{Timing: l.timing, OutlastsOutage: true, State: l.state}
+	traits := Traits{Timing: l.timing, OutlastsOutage: true}
 	if !l.leased.IsZero() {
 		traits.Fence = l.fence
 	}
@@ -95,11 +93,14 @@ func (l *leasedLock) renewOnce(ctx context.Context, called time.Time) (lost bool
 	if errors.Is(leaseErr, errLeaseTaken) {
 		return true, leaseErr
 	}
-	sessionErr := l.checkSession(ctx, called, leaseErr == nil)
+	var sessionErr error
+	if l.session != nil {
+		sessionErr = l.checkSession(ctx, called, leaseErr == nil)
+	}
 	if errors.Is(sessionErr, backends.ErrBusy) && !errors.Is(sessionErr, backends.ErrPassing) {
 		return true, errSessionTaken
 	}
-	provenBySession := sessionErr == nil && l.source.backend.SessionIsProof()
+	provenBySession := sessionErr == nil && SessionIsProof(l.source.backend)
 	if leaseErr == nil || provenBySession {
 		if sessionErr == nil {
 			l.noteRecovery()
@@ -116,7 +117,7 @@ func (l *leasedLock) renewOnce(ctx context.Context, called time.Time) (lost bool
 // Fresh spares a short job a second write of its lease. It takes an unbroken session to show
 // that no failover has set the lease back.
 func (l *leasedLock) Fresh() bool {
-	if l.source.backend.Sessions == nil {
+	if l.session == nil {
 		return false
 	}
 	now := l.m.Now()
@@ -175,7 +176,7 @@ func (l *leasedLock) renewLease(ctx context.Context) error {
 			return err
 		}
 	}
-	stored, err := l.read(ctx)
+	stored, err := l.read(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -190,8 +191,8 @@ func (l *leasedLock) renewLease(ctx context.Context) error {
 	return l.put(ctx, stored)
 }
 
-func (l *leasedLock) read(ctx context.Context) (backends.Lease, error) {
-	leases, err := l.source.store.Leases(ctx, l.claim.Name)
+func (l *leasedLock) read(ctx context.Context, seen *backends.State) (backends.Lease, error) {
+	leases, err := l.source.leases(ctx, l.claim.Name, seen)
 	return leaseOf(leases, l.claim.Slot), err
 }
 
@@ -206,7 +207,7 @@ func (l *leasedLock) put(ctx context.Context, over backends.Lease) error {
 	}
 	own := backends.Lease{Claim: l.claim, ProcessID: l.m.ProcessID(), Fence: l.fence, Term: l.timing.Lease}
 	sent := l.m.Now()
-	if err := l.source.store.PutLease(ctx, own, over); err != nil {
+	if err := l.source.leaser.PutLease(ctx, own, over); err != nil {
 		return err
 	}
 	l.leased = sent
@@ -234,7 +235,13 @@ func (l *leasedLock) Outage() error {
 	return nil
 }
 
-func (l *leasedLock) Watch(ctx context.Context) { l.session.watch(ctx) }
+func (l *leasedLock) Watch(ctx context.Context) {
+	if l.session == nil || l.session.held == nil {
+		<-ctx.Done()
+		return
+	}
+	l.session.held.Watch(ctx)
+}
 
 // Retake frees only the old session, since the new lock has taken the lease over.
 func (l *leasedLock) Retake(ctx context.Context) (Lock, error) {
@@ -245,7 +252,7 @@ func (l *leasedLock) Retake(ctx context.Context) (Lock, error) {
 	l.released = true
 	releasing, cancel := l.m.WithTimeout(context.Background(), system.ReleaseTime)
 	defer cancel()
-	_ = l.session.release(releasing)
+	_ = l.releaseSession(releasing)
 	return next, nil
 }
 
@@ -256,8 +263,15 @@ func (l *leasedLock) Release(ctx context.Context) error {
 	}
 	l.released = true
 	leaseErr := l.endLease(ctx)
-	sessionErr := l.session.release(ctx)
+	sessionErr := l.releaseSession(ctx)
 	return cmp.Or(sessionErr, leaseErr)
+}
+
+func (l *leasedLock) releaseSession(ctx context.Context) error {
+	if l.session == nil {
+		return nil
+	}
+	return l.session.release(ctx)
 }
 
 func (l *leasedLock) endLease(ctx context.Context) error {
@@ -266,5 +280,5 @@ func (l *leasedLock) endLease(ctx context.Context) error {
 	}
 	ctx, cancel := l.m.WithTimeout(ctx, system.ReleaseTime*3/4) // the rest is for the session
 	defer cancel()
-	return l.source.store.EndLease(ctx, l.claim)
+	return l.source.leaser.EndLease(ctx, l.claim)
 }

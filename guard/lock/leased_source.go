@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/event"
 	"runlock/guard/system"
 )
@@ -15,54 +14,47 @@ import (
 // putAttempts bounds how often a lease is read again because a write of it was refused for no visible reason.
 const putAttempts = 3
 
-// earlyStateLasts is how long the state that was read before the lease was stored is used. If the session is lost
-// in that time, the lock looks free, and the run misses a pause that is set then.
-const earlyStateLasts = 250 * time.Millisecond
-
 var errLeaseRefused = errors.New("the lock's lease is free, but cannot be taken; check the server's error log")
 
-// A source hands out the leased locks of one name.
-type source struct {
-	m       system.Machine
-	backend *ability.Set
-	store   backends.LeaseStore
-	plain   Plain
-	observe event.Observer
-	watch   watch
+// A leasedSource hands out the leased locks of one name.
+type leasedSource struct {
+	m        system.Machine
+	backend  backends.Backend
+	leaser   backends.Leaser
+	sessions backends.Sessions // nil if the lease is the whole lock
+	observe  event.Observer
+	watch    watch
 }
 
-// SourceFor returns where a run takes the locks of one name from: leased ones if the backend keeps
-// leases, and else its plain ones.
-func SourceFor(m system.Machine, backend *ability.Set, observe event.Observer) Source {
-	plain := Plain{Machine: m, Backend: backend}
-	store := backend.LeaseStore()
-	if store == nil {
-		return plain
+func newLeasedSource(m system.Machine, backend backends.Backend, observe event.Observer) *leasedSource {
+	s := &leasedSource{m: m, backend: backend, leaser: backend.(backends.Leaser), observe: observe}
+	s.sessions, _ = backend.(backends.Sessions)
+	s.watch = watch{m: m, backend: backend, seen: map[int]observation{}}
+	return s
+}
+
+// leases reads those of a name, unless the run has just seen them.
+func (s *leasedSource) leases(ctx context.Context, name string, seen *backends.State) ([]backends.Lease, error) {
+	if seen != nil {
+		return seen.Leases, nil
 	}
-	return &source{
-		m:       m,
-		backend: backend,
-		store:   store,
-		plain:   plain,
-		observe: observe,
-		watch:   watch{m: m, backend: backend, seen: map[int]observation{}},
-	}
+	return backends.ReadLeases(ctx, s.backend, name)
 }
 
 // KnownBusy looks at the leases that were in the way before. A run that took the session for each look
 // would keep a holder that has lost its own from getting it back.
-func (s *source) KnownBusy(ctx context.Context, name string) (map[int]error, error) {
+func (s *leasedSource) KnownBusy(ctx context.Context, name string, seen *backends.State) (map[int]error, error) {
 	// On a single server a live holder soon has its session again, and then there is a queue to join.
-	slots := s.watch.slots(s.backend.SessionIsProof())
+	slots := s.watch.slots(SessionIsProof(s.backend))
 	if len(slots) == 0 {
 		return nil, nil
 	}
-	read := func(ctx context.Context) ([]backends.Lease, error) { return s.store.Leases(ctx, name) }
+	read := func(ctx context.Context) ([]backends.Lease, error) { return s.leases(ctx, name, seen) }
 	leases, err := system.Bounded(ctx, s.m, system.AnswerTime, read)
 	if err != nil {
 		return nil, err
 	}
-	if !s.backend.SessionIsProof() { // each attempt would only read the same leases again
+	if !SessionIsProof(s.backend) { // each attempt would only read the same leases again
 		for _, l := range leases {
 			if l.ProcessID != s.m.ProcessID() { // an unanswered write may have left this run's own
 				slots = append(slots, l.Slot)
@@ -80,46 +72,57 @@ func (s *source) KnownBusy(ctx context.Context, name string) (map[int]error, err
 	return busy, nil
 }
 
-func (s *source) Take(ctx context.Context, attempt Attempt) (Lock, error) {
-	session, err := s.takeSession(ctx, attempt)
+func (s *leasedSource) Take(ctx context.Context, attempt Attempt) (Lock, error) {
+	l := newLeasedLock(s, attempt.Claim)
+	take := l.takeLease
+	if s.sessions != nil {
+		take = l.takeSessionAndLease
+	}
+	if err := take(ctx, attempt); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// takeSessionAndLease lets the session go if the run is not to have the lock.
+func (l *leasedLock) takeSessionAndLease(ctx context.Context, attempt Attempt) error {
+	held, err := l.source.sessions.Lock(ctx, attempt.Claim, attempt.MaxWait)
 	if errors.Is(err, backends.ErrBusy) {
-		s.watch.forget(attempt.Slot)
+		l.source.watch.forget(attempt.Slot)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	taken, err := s.addLease(ctx, attempt, session)
-	if err != nil {
-		LetGo(s.m, session)
+	l.session = &session{source: l.source, claim: l.claim, term: l.timing.Lease, held: held}
+	if attempt.Seen != nil && leaseOf(attempt.Seen.Leases, attempt.Slot).Run != "" {
+		attempt.Seen = nil // that run may have ended its lease just before it let the session go
 	}
-	return taken, err
-}
-
-func (s *source) takeSession(ctx context.Context, attempt Attempt) (backends.Lock, error) {
-	if s.backend.Sessions == nil {
-		return noSession{}, nil
-	}
-	return s.plain.TakeOwn(ctx, attempt)
-}
-
-// addLease adds the lease to a session, or decides that the session is enough.
-func (s *source) addLease(ctx context.Context, attempt Attempt, session backends.Lock) (Lock, error) {
-	l := newLeasedLock(s, attempt.Claim, session)
-	err := l.takeLease(ctx, attempt)
-	if err == nil {
-		s.watch.forget(attempt.Slot)
-		return l, nil
-	}
+	err = l.takeLease(ctx, attempt)
 	// A backup or a full disk stops no job where the session alone keeps other runs out.
-	unwritten, isUnwritten := errors.AsType[*writeError](err)
-	if !isUnwritten || !s.backend.SessionIsProof() {
-		return nil, err
+	if unwritten, ok := errors.AsType[*writeError](err); ok && SessionIsProof(l.source.backend) {
+		err = l.goOnWithoutLease(ctx, held, unwritten.error)
 	}
-	if err := s.backend.Sessions.KeepWithoutLease(ctx, session); err != nil {
-		return nil, err
+	if err != nil {
+		LetGo(l.m, held)
 	}
-	s.observe(event.Event{Step: event.LeaseFailed, Slot: attempt.Slot, Err: unwritten.error})
-	return l, nil // its renewals take the lease as soon as they can
+	return err
+}
+
+// goOnWithoutLease reads the lease first. What the run saw before it had the session proves nothing, since no
+// write has confirmed it. The lock's renewals take the lease as soon as they can.
+func (l *leasedLock) goOnWithoutLease(ctx context.Context, held backends.Lock, cause error) error {
+	stored, err := l.read(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := l.checkVacant(stored, stored); err != nil {
+		return err
+	}
+	if err := l.source.sessions.KeepWithoutLease(ctx, held); err != nil {
+		return err
+	}
+	l.source.observe(event.Event{Step: event.LeaseFailed, Slot: l.claim.Slot, Err: cause})
+	return nil
 }
 
 // A writeError means that the lease was seen to be nobody else's, but could not be written.
@@ -131,27 +134,19 @@ func (e *writeError) Unwrap() error { return e.error }
 func (l *leasedLock) takeLease(ctx context.Context, attempt Attempt) error {
 	var first backends.Lease
 	for try := range putAttempts {
-		stored, state, err := l.readWithState(ctx, attempt)
+		stored, err := l.read(ctx, attempt.Seen)
 		if err != nil {
 			return err
 		}
-		read := l.m.Now()
 		if try == 0 {
-			first = stored
+			first, attempt.Seen = stored, nil
 		}
 		if err := l.checkVacant(stored, first); err != nil {
 			return err
 		}
-		if attempt.Veto != nil {
-			if err := attempt.Veto(ctx, attempt.Key); err != nil {
-				return err
-			}
-		}
 		err = l.putFirst(ctx, stored, attempt.FinishBy)
 		if err == nil {
-			if l.m.Since(read) < earlyStateLasts {
-				l.state = state
-			}
+			l.source.watch.forget(attempt.Slot)
 			return nil
 		}
 		if failover, ok := errors.AsType[*backends.FailoverWait](err); ok {
@@ -162,20 +157,6 @@ func (l *leasedLock) takeLease(ctx context.Context, attempt Attempt) error {
 		}
 	}
 	return errLeaseRefused
-}
-
-// readWithState reads the lease, and if it can the rest of the lock's state with it. That stays true until the
-// lease is taken only if the session keeps others out, and the last holder has ended its lease after its last write.
-func (l *leasedLock) readWithState(ctx context.Context, attempt Attempt) (backends.Lease, *backends.State, error) {
-	backend := l.source.backend
-	if attempt.Notes != nil && backend.StateReader != nil && backend.SessionIsProof() {
-		state, err := backend.StateReader.ReadState(ctx, attempt.Key, attempt.Notes)
-		if err == nil && state.Lease.Run == "" {
-			return state.Lease, &state, nil
-		}
-	}
-	stored, err := l.read(ctx)
-	return stored, nil, err
 }
 
 // checkVacant returns [backends.ErrBusy] if the stored lease keeps this run out.
@@ -192,7 +173,7 @@ func (l *leasedLock) checkVacant(stored, firstSeen backends.Lease) error {
 // putFirst does not wait long for a lease that the run can start without.
 func (l *leasedLock) putFirst(ctx context.Context, over backends.Lease, finishBy time.Time) error {
 	limit := system.AnswerTime
-	if l.source.backend.SessionIsProof() {
+	if SessionIsProof(l.source.backend) {
 		limit = system.StoreTime
 	}
 	if !finishBy.IsZero() && ctx.Err() == nil {

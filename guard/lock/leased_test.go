@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/event"
 	"runlock/guard/lock"
 	"runlock/guard/system"
@@ -35,7 +34,7 @@ type run struct {
 
 func newRun(backend backends.Backend, id backends.RunID) *run {
 	r := &run{id: id}
-	r.source = lock.SourceFor(system.On(nil), ability.Of(backend), r.events.Observe)
+	r.source = lock.SourceFor(system.On(nil), backend, r.events.Observe)
 	return r
 }
 
@@ -186,7 +185,7 @@ func TestHolderRidesOutARestartOfHalfATerm(t *testing.T) {
 		b.Drop()
 		b.Before(guardtest.Any, guardtest.FailFor(term/2, backends.ErrUnavailable))
 		gap, err := heartbeat(t, held)
-		hadSession := ability.Of(backend).Sessions != nil
+		_, hadSession := backend.(backends.Sessions)
 		if err != nil || gap != hadSession || (b.Holder() == "a") != hadSession {
 			t.Errorf("got %v, gap %v, and the session is of %q", err, gap, b.Holder())
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"runlock/backends"
+	"runlock/guard/event"
 	"runlock/guard/system"
 )
 
@@ -13,19 +14,38 @@ type Source interface {
 	// Take returns the lock, or [backends.ErrBusy].
 	Take(ctx context.Context, attempt Attempt) (Lock, error)
 	// KnownBusy returns, for each slot of a name that is not worth an attempt now, why not.
-	// It touches no lock.
-	KnownBusy(ctx context.Context, name string) (map[int]error, error)
+	// It touches no lock. seen is as in an [Attempt].
+	KnownBusy(ctx context.Context, name string, seen *backends.State) (map[int]error, error)
+}
+
+// SourceFor returns where a run takes the locks of one name from: leased ones if the backend stores
+// leases, and else its plain ones.
+func SourceFor(m system.Machine, backend backends.Backend, observe event.Observer) Source {
+	if StoresLeases(backend) {
+		return newLeasedSource(m, backend, observe)
+	}
+	return plainSource{m: m, backend: backend, locker: backend.(backends.Locker)}
+}
+
+// StoresLeases reports whether a backend's locks have stored leases.
+func StoresLeases(backend backends.Backend) bool {
+	_, isLeaser := backend.(backends.Leaser)
+	return isLeaser && backend.Terms().NoStore == nil
+}
+
+// SessionIsProof reports whether a session of the backend keeps all other runs out, with or without a lease.
+func SessionIsProof(backend backends.Backend) bool {
+	sessions, hasSessions := backend.(backends.Sessions)
+	return hasSessions && sessions.SingleServer()
 }
 
 // An Attempt is one bid for a lock.
 type Attempt struct {
 	backends.Claim
-	// Timeout is how long to queue. It must be zero unless the backend is a [backends.BlockingLocker].
-	Timeout time.Duration
-	// Veto, if set, is asked just before a lease is stored. Its error ends the attempt.
-	Veto func(context.Context, backends.Key) error
-	// Notes, if set, are those that the run will read once it has the lock. See [Traits.State].
-	Notes []backends.NoteKey
+	// MaxWait is how long to wait inside the backend. It must be zero unless its terms have CanWait.
+	MaxWait time.Duration
+	// Seen, if set, has the name's leases as the run has just read them. That spares reading them again.
+	Seen *backends.State
 	// FinishBy, if set, is how long a write of the lease goes on although ctx has ended. A write that a signal
 	// cuts short may land all the same, and nobody would end that lease.
 	FinishBy time.Time
@@ -58,8 +78,6 @@ type Traits struct {
 	Descriptors []int
 	// OutlastsOutage is true if the lock stays this run's while its server is away for a time.
 	OutlastsOutage bool
-	// State, if set, has the attempt's notes and the record. They were read on the way, when the lock kept others out already.
-	State *backends.State
 }
 
 // A Leased is the [backends.ErrBusy] of a lock that another run's stored lease keeps busy.

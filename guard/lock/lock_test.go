@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"runlock/guard/ability"
 	"runlock/guard/lock"
 	"runlock/guard/system"
 	"runlock/internal/test/guardtest"
@@ -27,7 +26,7 @@ func TestLeaseIsSpentInOrder(t *testing.T) {
 
 func TestRetakeFreesTheOldHandleOnce(t *testing.T) {
 	b := guardtest.New()
-	source := lock.Plain{Machine: system.On(nil), Backend: ability.Of(b)}
+	source := lock.SourceFor(system.On(nil), b, nil)
 	old, err := source.Take(t.Context(), lock.Attempt{Claim: guardtest.Claim("a")})
 	if err != nil {
 		t.Fatal(err)

@@ -5,50 +5,39 @@ import (
 	"errors"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/system"
 )
 
-// Plain is the [Source] of a backend's own locks.
-type Plain struct {
-	Machine system.Machine
-	Backend *ability.Set
+// A plainSource hands out a backend's own locks.
+type plainSource struct {
+	m       system.Machine
+	backend backends.Backend
+	locker  backends.Locker
 }
 
 // KnownBusy knows of no slot: only an attempt tells.
-func (Plain) KnownBusy(context.Context, string) (map[int]error, error) { return nil, nil }
+func (plainSource) KnownBusy(context.Context, string, *backends.State) (map[int]error, error) {
+	return nil, nil
+}
 
-// Take has no costly part, and so asks for no veto.
-func (p Plain) Take(ctx context.Context, attempt Attempt) (Lock, error) {
-	own, err := p.TakeOwn(ctx, attempt)
+func (s plainSource) Take(ctx context.Context, attempt Attempt) (Lock, error) {
+	own, err := s.locker.Lock(ctx, attempt.Claim, attempt.MaxWait)
 	if err != nil {
 		return nil, err
 	}
-	return p.Wrap(attempt.Claim, own), nil
-}
-
-// TakeOwn returns the backend's lock as the backend gives it.
-func (p Plain) TakeOwn(ctx context.Context, attempt Attempt) (backends.Lock, error) {
-	if attempt.Timeout > 0 {
-		return p.Backend.Blocking.WaitLock(ctx, attempt.Claim, attempt.Timeout)
-	}
-	return p.Backend.TryLock(ctx, attempt.Claim)
-}
-
-// Wrap makes a [Lock] of what TakeOwn has returned.
-func (p Plain) Wrap(claim backends.Claim, own backends.Lock) Lock {
-	return &plainLock{source: p, claim: claim, own: ability.OfLock(own)}
+	return &plainLock{source: s, claim: attempt.Claim, own: own, descriptors: own.Descriptors()}, nil
 }
 
 type plainLock struct {
-	source   Plain
-	claim    backends.Claim
-	own      ability.Lock
-	released bool
+	source      plainSource
+	claim       backends.Claim
+	own         backends.Lock
+	descriptors []int
+	released    bool
 }
 
 func (l *plainLock) Traits() Traits {
-	return Traits{Timing: TimingOf(l.source.Backend.Terms().Lease), Descriptors: l.own.Descriptors}
+	return Traits{Timing: TimingOf(l.source.backend.Terms().Lease), Descriptors: l.descriptors}
 }
 
 func (l *plainLock) Renew(ctx context.Context) (gap bool, err error) {
@@ -62,20 +51,14 @@ func (l *plainLock) Renew(ctx context.Context) (gap bool, err error) {
 func (l *plainLock) Fresh() bool   { return false }
 func (l *plainLock) Outage() error { return nil }
 
-func (l *plainLock) Watch(ctx context.Context) {
-	if l.own.Watcher == nil {
-		<-ctx.Done()
-		return
-	}
-	l.own.Watcher.Watch(ctx)
-}
+func (l *plainLock) Watch(ctx context.Context) { l.own.Watch(ctx) }
 
 func (l *plainLock) Retake(ctx context.Context) (Lock, error) {
 	next, err := l.source.Take(ctx, Attempt{Claim: l.claim})
 	if err != nil {
 		return nil, err
 	}
-	releasing, cancel := l.source.Machine.WithTimeout(context.Background(), system.ReleaseTime)
+	releasing, cancel := l.source.m.WithTimeout(context.Background(), system.ReleaseTime)
 	defer cancel()
 	_ = l.Release(releasing)
 	return next, nil

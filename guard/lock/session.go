@@ -8,22 +8,15 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/system"
 )
 
 var errSessionSilent = fmt.Errorf("the server gives %w", backends.ErrNoAnswer)
 
-// noSession stands in on a backend that has only leases. It is never lost, and proves nothing.
-type noSession struct{}
-
-func (noSession) Renew(context.Context) error   { return nil }
-func (noSession) Release(context.Context) error { return nil }
-
 // A session is the part of a leased lock that goes with a connection. A check of it may hang for a whole
 // term, so it runs beside the lease's renewals.
 type session struct {
-	source *source
+	source *leasedSource
 	claim  backends.Claim
 	term   time.Duration
 
@@ -72,7 +65,7 @@ func (s *session) runCheck(ctx context.Context, check *sessionCheck, covered boo
 	if covered {
 		ctx, cancel := s.source.m.WithTimeout(ctx, system.AnswerTime)
 		defer cancel()
-		check.held, check.err = s.source.takeSession(ctx, Attempt{Claim: s.claim})
+		check.held, check.err = s.source.sessions.Lock(ctx, s.claim, 0)
 	}
 }
 
@@ -91,15 +84,6 @@ func (s *session) awaitCheck(ctx context.Context, timeout time.Duration) *sessio
 }
 
 func (s *session) abandonCheck() { s.check.cancel() }
-
-func (s *session) watch(ctx context.Context) {
-	watcher := ability.OfLock(s.held).Watcher
-	if watcher == nil {
-		<-ctx.Done()
-		return
-	}
-	watcher.Watch(ctx)
-}
 
 func (s *session) release(ctx context.Context) error {
 	if check := s.check; check != nil {

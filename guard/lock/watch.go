@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/system"
 )
 
@@ -23,7 +22,7 @@ func unchanged(earlier, later backends.Lease) bool {
 // renews its lease, from a dead one.
 type watch struct {
 	m       system.Machine
-	backend *ability.Set
+	backend backends.Backend
 
 	mu   sync.Mutex // an attempt that hangs is left behind, and may end beside the next
 	seen map[int]observation
@@ -76,7 +75,7 @@ func (w *watch) judge(slot int, stored backends.Lease) error {
 func (w *watch) renewedAt(stored backends.Lease, now time.Time) time.Time {
 	age := stored.Term - stored.Left
 	clockWasSetBack := age < -interval(stored.Term)
-	if clockWasSetBack || w.backend.SessionIsProof() {
+	if clockWasSetBack || SessionIsProof(w.backend) {
 		return time.Time{}
 	}
 	return now.Add(-age)

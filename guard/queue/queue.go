@@ -51,14 +51,12 @@ type Options struct {
 	IgnorePause bool
 	// MaxWaiting is how many may wait, this one included. Zero is any number.
 	MaxWaiting int
-	// Lease is the backend's.
-	Lease time.Duration
 }
 
 // A Member is one run's view of a queue, and its place in it once it has joined.
 type Member struct {
 	m       system.Machine
-	store   backends.NoteStore
+	backend backends.Backend
 	options Options
 	own     notes.Place
 
@@ -72,7 +70,7 @@ type Member struct {
 }
 
 // NewMember does no I/O.
-func NewMember(m system.Machine, store backends.NoteStore, options Options) *Member {
+func NewMember(m system.Machine, backend backends.Backend, options Options) *Member {
 	self := m.Self()
 	waiter := notes.Waiter{
 		Run:   options.Run,
@@ -86,9 +84,9 @@ func NewMember(m system.Machine, store backends.NoteStore, options Options) *Mem
 		Waiter:      waiter,
 		Slots:       options.Slots,
 		IgnorePause: options.IgnorePause,
-		Term:        cmp.Or(options.Lease, defaultTerm),
+		Term:        cmp.Or(backend.Terms().Lease, defaultTerm),
 	}
-	return &Member{m: m, store: store, options: options, own: own}
+	return &Member{m: m, backend: backend, options: options, own: own}
 }
 
 // Joined reports whether the run has had a place.
@@ -221,7 +219,7 @@ func (q *Member) amend(
 	ctx context.Context, change func([]notes.Place) ([]notes.Place, error),
 ) ([]notes.Place, error) {
 	write := func(ctx context.Context) (places []notes.Place, err error) {
-		err = q.store.Amend(ctx, Key(q.options.Name), false, func(text []byte) (_ []byte, err error) {
+		rewrite := func(text []byte) (_ []byte, err error) {
 			places, err = notes.DecodeQueue(backends.Note{Text: text})
 			if err != nil {
 				return nil, err
@@ -231,7 +229,8 @@ func (q *Member) amend(
 				return nil, err
 			}
 			return notes.EncodeQueue(places)
-		})
+		}
+		err = q.backend.Amend(ctx, backends.Amendment{Key: Key(q.options.Name), Change: rewrite})
 		return places, err
 	}
 	return system.Bounded(ctx, q.m, system.StoreTime, write)

@@ -23,7 +23,7 @@ func run(t *testing.T, name string, test func(rig)) {
 }
 
 func (r rig) member(o Options) *Member {
-	o.Name, o.Lease, o.Slots = guardtest.Name, guardtest.Term, max(o.Slots, 1)
+	o.Name, o.Slots = guardtest.Name, max(o.Slots, 1)
 	return NewMember(system.On(nil), r.backend, o)
 }
 

@@ -20,30 +20,30 @@ func (s *Store) expectAfterSkip(ctx context.Context, now time.Time) {
 	if !s.Expected.Given() {
 		return
 	}
-	read := s.readNotes(ctx, system.StoreTime, []backends.NoteKey{s.historyKey(), s.scheduleKey()})
+	read := s.readNotes(ctx, system.StoreTime, s.historyKey(), s.scheduleKey())
 	s.expect(ctx, read[0], read[1])
 	change := func(h *notes.History) bool { return h.Expect(s.Expected, now) }
 	history, err := decodeHistory(read[0])
 	if err != nil || change(&history) {
-		_, err = s.amendHistory(ctx, system.StoreTime, false, change)
+		_, err = s.amendHistory(ctx, system.StoreTime, backends.Amendment{}, change)
 		s.tellHistoryFailed(err)
 	}
 }
 
 // expect stores what the history has no room for: the schedule, and that the lock is to be listed.
 func (s *Store) expect(ctx context.Context, summary, schedule backends.Note) {
-	if lister := s.backend.Lister; lister != nil && s.hasExpectation(summary) {
+	if lister, ok := s.backend.(backends.Lister); ok && s.hasExpectation(summary) {
 		err := system.BoundedDo(ctx, s.m, system.StoreTime, func(ctx context.Context) error {
 			return lister.List(ctx, s.Name)
 		})
 		s.tellHistoryFailed(err)
 	}
-	if s.notes != nil && s.changesSchedule(schedule) {
+	if s.keepsNotes() && s.changesSchedule(schedule) {
 		s.tellHistoryFailed(system.BoundedDo(ctx, s.m, system.StoreTime, s.writeSchedule))
 	}
 }
 
-// hasExpectation also counts one that is only stored, since release 0.2.0 did not have its lock listed.
+// hasExpectation also counts one that is only stored, whose lock may not be listed yet.
 func (s *Store) hasExpectation(summary backends.Note) bool {
 	stored, _ := decodeHistory(summary)
 	return s.Expected.Any() || stored.ExpectEvery > 0 || stored.AlertAfter > 0
@@ -61,11 +61,12 @@ func (s *Store) changesSchedule(note backends.Note) bool {
 }
 
 func (s *Store) writeSchedule(ctx context.Context) error {
-	return s.amend(ctx, s.scheduleKey(), true, func(text []byte) ([]byte, error) {
+	change := func(text []byte) ([]byte, error) {
 		_, err := notes.DecodeSchedule(backends.Note{Text: text})
 		if err != nil && !errors.Is(err, notes.ErrDamagedSchedule) {
 			return nil, err
 		}
 		return notes.EncodeSchedule(*s.Expected.Schedule)
-	})
+	}
+	return s.amend(ctx, backends.Amendment{Key: s.scheduleKey(), Change: change, Durable: true})
 }

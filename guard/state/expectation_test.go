@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/event"
 	"runlock/guard/notes"
 	"runlock/guard/state"
@@ -25,14 +24,14 @@ type call func(*testing.T, *guardtest.Backend, notes.Expectation) (historyFailed
 
 func openExpecting(b *guardtest.Backend, expected notes.Expectation, events *guardtest.Events) *state.Store {
 	options := state.Options{Name: guardtest.Name, Expected: expected, Observe: events.Observe}
-	return state.Open(system.On(nil), ability.Of(b), options)
+	return state.Open(system.On(nil), b, options)
 }
 
 func startRun(t *testing.T, b *guardtest.Backend, expected notes.Expectation) int {
 	t.Helper()
 	var events guardtest.Events
 	store := openExpecting(b, expected, &events)
-	snapshot := store.Snapshot(t.Context(), guardtest.Key, time.Now())
+	snapshot := store.Snapshot(t.Context(), guardtest.Key)
 	owner := store.Own(&heldLock{}, guardtest.Claim("a"), "true", snapshot)
 	defer owner.Close()
 	if err := owner.Begin(t.Context(), 0); err != nil {

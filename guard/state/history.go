@@ -3,8 +3,6 @@ package state
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 	"time"
 
 	"runlock/backends"
@@ -21,34 +19,9 @@ func (s *Store) historyKey() backends.NoteKey {
 	return backends.NoteKey{Name: s.Name, Kind: backends.HistoryNote}
 }
 
-// A storeError means that the store could not be read at all. Any other error of a note is a fault of its file.
-type storeError struct{ error }
-
-func (e storeError) Unwrap() error { return e.error }
-
-func isStoreError(err error) bool {
-	_, is := errors.AsType[storeError](err)
-	return is
-}
-
-// readNotes returns the first line of each note. If the call fails, each has that as a [storeError].
-// A backend that keeps none has empty ones.
-func (s *Store) readNotes(ctx context.Context, limit time.Duration, keys []backends.NoteKey) []backends.Note {
-	if s.notes == nil {
-		return make([]backends.Note, len(keys))
-	}
-	read, err := system.Bounded(ctx, s.m, limit, func(ctx context.Context) ([]backends.Note, error) {
-		return s.notes.Notes(ctx, keys, true)
-	})
-	if err != nil {
-		return slices.Repeat([]backends.Note{{Err: storeError{err}}}, len(keys))
-	}
-	return read
-}
-
 // readSummary returns the first line of the history.
 func (s *Store) readSummary(ctx context.Context) backends.Note {
-	return s.readNotes(ctx, system.AnswerTime, []backends.NoteKey{s.historyKey()})[0]
+	return s.readNotes(ctx, system.AnswerTime, s.historyKey())[0]
 }
 
 func decodeHistory(note backends.Note) (notes.History, error) {
@@ -59,29 +32,41 @@ func decodeHistory(note backends.Note) (notes.History, error) {
 // amendHistory writes only if change reports that it has changed something. It returns the history as it is then.
 // The call may be left behind, so change must not touch what the caller goes on to use.
 func (s *Store) amendHistory(
-	ctx context.Context, limit time.Duration, durable bool, change func(*notes.History) bool,
+	ctx context.Context, limit time.Duration, amendment backends.Amendment, change func(*notes.History) bool,
 ) (notes.History, error) {
-	if s.notes == nil {
+	if !s.keepsNotes() {
 		return notes.History{}, nil
 	}
-	return system.Bounded(ctx, s.m, limit, func(ctx context.Context) (history notes.History, err error) {
-		err = s.amend(ctx, s.historyKey(), durable, func(text []byte) (_ []byte, err error) {
+	return system.Bounded(ctx, s.m, limit, func(ctx context.Context) (history notes.History, _ error) {
+		amendment.Key = s.historyKey()
+		amendment.Change = func(text []byte) (_ []byte, err error) {
 			history, err = notes.DecodeHistory(text)
 			if err != nil || !change(&history) {
 				return text, err
 			}
 			return history.Encode()
-		})
+		}
+		err := s.amend(ctx, amendment)
 		return history, err
 	})
+}
+
+// amendHistory starts from the history of the snapshot, the first time.
+func (o *Owner) amendHistory(
+	ctx context.Context, limit time.Duration, durable bool, change func(*notes.History) bool,
+) (notes.History, error) {
+	amendment := backends.Amendment{Durable: durable, Seen: o.unchangedHistory}
+	o.unchangedHistory = backends.Note{}
+	return o.store.amendHistory(ctx, limit, amendment, change)
 }
 
 // noteStart must come before the run overwrites the last record, or the history may lack that run.
 // A run with --once-per is noted as an attempt.
 func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
+	o.phase, o.foundOtherRun = max(o.phase, startNoted), false
 	last, own, oncePer := o.last, o.record, o.store.OncePer
 	// A run that notes its start again must not drop the attempts of a later window.
-	isAttempt := oncePer.Applies() && (!o.claim.sent || oncePer.contains(own.Window))
+	isAttempt := oncePer.Applies() && (o.phase < recordSent || oncePer.contains(own.Window))
 	var labels notes.Labels
 	change := func(h *notes.History) bool {
 		h.Labels = labels
@@ -103,7 +88,7 @@ func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
 	}
 	// Mostly there is nothing to change, and the first line tells that. A run that notes its start
 	// again cannot go by that line: a failover may have set the history back since it was read.
-	if history, err := decodeHistory(o.summary); err == nil && !o.sent {
+	if history, err := decodeHistory(o.summary); err == nil && o.phase < recordSent {
 		changed := change(&history)
 		o.predecessor = history.CountedIn(own.Slot).Newest()
 		if !changed {
@@ -113,7 +98,7 @@ func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
 	if last.Run != "" && last.Ended.IsZero() { // a run that has crashed could not list its own label
 		labels = o.store.Labels(ctx)
 	}
-	history, err := o.store.amendHistory(ctx, limit, oncePer.Applies(), change)
+	history, err := o.amendHistory(ctx, limit, oncePer.Applies(), change)
 	o.store.tellHistoryFailed(err)
 	if err == nil {
 		o.predecessor = history.CountedIn(own.Slot).Newest()
@@ -149,7 +134,7 @@ func (o *Owner) noteEnd(stopped backends.StopReason, jobStarted bool) {
 		return true
 	}
 	err := o.store.whileContended(ctx, func() error {
-		_, err := o.store.amendHistory(ctx, system.StoreTime, false, change)
+		_, err := o.amendHistory(ctx, system.StoreTime, false, change)
 		return err
 	})
 	o.store.tellHistoryFailed(err)
@@ -159,7 +144,7 @@ func (o *Owner) noteEnd(stopped backends.StopReason, jobStarted bool) {
 // than that success, if the history lacks them: those of a crash, and those with an end in the future.
 // If nobody used their slot again, they would stay so.
 func (o *Owner) leftInOtherSlots(ctx context.Context) (left []backends.Record) {
-	if o.record.Exit != 0 || o.record.Slot > tidyingSlots || o.store.notes == nil || !o.mayHaveSlots() {
+	if o.record.Exit != 0 || o.record.Slot > tidyingSlots || !o.store.keepsNotes() || !o.mayHaveSlots() {
 		return nil
 	}
 	ctx, cancel := o.m.WithTimeout(ctx, system.StoreTime)

@@ -58,7 +58,7 @@ func beginInSlot2(t *testing.T, b *guardtest.Backend) backends.Claim {
 	t.Helper()
 	claim := backends.Claim{Key: backends.Key{Name: guardtest.Name, Slot: 2}, Run: "second"}
 	store := open(b, plain, new(guardtest.Events).Observe)
-	owner := store.Own(&heldLock{}, claim, "true", store.Snapshot(t.Context(), claim.Key, time.Now()))
+	owner := store.Own(&heldLock{}, claim, "true", store.Snapshot(t.Context(), claim.Key))
 	defer owner.Close()
 	if err := owner.Begin(t.Context(), 0); err != nil {
 		t.Fatal(err)

@@ -14,7 +14,7 @@ func (s *Store) labelsKey() backends.NoteKey {
 
 // Labels returns none if they cannot be read.
 func (s *Store) Labels(ctx context.Context) notes.Labels {
-	read := s.readNotes(ctx, system.StoreTime, []backends.NoteKey{s.labelsKey()})
+	read := s.readNotes(ctx, system.StoreTime, s.labelsKey())
 	labels, _ := notes.DecodeLabels(read[0].Text)
 	return labels
 }
@@ -29,7 +29,7 @@ func (s *Store) ShowLabels(ctx context.Context, holders []backends.LockStatus) {
 
 // storeLabel must come after the history has been told of the slot's last run, whose label it replaces.
 func (s *Store) storeLabel(ctx context.Context, claim backends.Claim) {
-	if s.notes == nil || (s.Label == "" && !s.Dir.Known()) {
+	if !s.keepsNotes() || (s.Label == "" && !s.Dir.Known()) {
 		return
 	}
 	change := func(text []byte) ([]byte, error) {
@@ -41,6 +41,6 @@ func (s *Store) storeLabel(ctx context.Context, claim backends.Claim) {
 		return labels.Encode()
 	}
 	s.tellHistoryFailed(system.BoundedDo(ctx, s.m, system.StoreTime, func(ctx context.Context) error {
-		return s.notes.Amend(ctx, s.labelsKey(), false, change)
+		return s.backend.Amend(ctx, backends.Amendment{Key: s.labelsKey(), Change: change})
 	}))
 }

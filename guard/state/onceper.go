@@ -128,16 +128,17 @@ func attemptOf(record backends.Record, attempts []notes.Entry) (_ notes.Entry, f
 	return notes.Entry{}, false
 }
 
-// CheckBeforeLock returns [AlreadyRan] if the window is seen to be used. That spares a skip the rest of
-// taking the lock. The [Owner] looks again, once the lock is this run's for certain.
-func (s *Store) CheckBeforeLock(ctx context.Context, key backends.Key) error {
-	if !s.OncePer.Applies() {
+// CheckBeforeLock returns [AlreadyRan] if a preview shows the window used, and no run with the lease. That spares
+// a skip the taking of the lock. The [Owner] looks again, once the lock is this run's.
+func (s *Store) CheckBeforeLock(ctx context.Context, seen *backends.State) error {
+	if !s.OncePer.Applies() || seen == nil || seen.RecordErr != nil {
 		return nil
 	}
-	if last, err := s.backend.Load(ctx, key); err == nil {
-		if used, ok := errors.AsType[*AlreadyRan](s.checkWindow(ctx, last, "")); ok {
-			return used
-		}
+	if slices.ContainsFunc(seen.Leases, func(l backends.Lease) bool { return l.Slot == 1 && l.Run != "" }) {
+		return nil
+	}
+	if used, ok := errors.AsType[*AlreadyRan](s.checkWindow(ctx, seen.Record, "")); ok {
+		return used
 	}
 	return nil
 }
@@ -152,7 +153,6 @@ func (s *Store) CheckBeforeStopping(ctx context.Context, holder backends.LockSta
 
 // A windowClaim is the write of a record that uses up the window.
 type windowClaim struct {
-	sent bool
 	// inFlight is true if it got no answer, and so may land at any time.
 	inFlight bool
 	// before is the stored window that it replaces, to put back if the job never starts.
@@ -170,7 +170,7 @@ func (o *Owner) claimWindow(interrupt context.Context) error {
 	if err := o.refresh(ctx); err != nil {
 		return err
 	}
-	landed := o.claim.sent && o.last.Window.Equal(w.invoked)
+	landed := o.phase >= recordSent && o.last.Window.Equal(w.invoked)
 	if !landed {
 		if err := o.store.checkWindow(ctx, o.last, ""); err != nil {
 			return err
@@ -181,13 +181,11 @@ func (o *Owner) claimWindow(interrupt context.Context) error {
 		if err := o.noteStart(ctx, system.AnswerTime/2); err != nil && w.attempts > 1 {
 			return errAttemptsNeedHistory(err)
 		}
-		o.startNoted = true
 		o.claim.before = o.last.Window
 	}
 	if err := errors.Join(ctx.Err(), interrupt.Err()); err != nil {
 		return err
 	}
-	o.claim.sent = true
 	o.record.Window = w.invoked
 	err := o.write(ctx)
 	if err != nil && (ctx.Err() != nil || errors.Is(err, backends.ErrNoAnswer)) {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/notes"
 	"runlock/guard/system"
 )
 
@@ -19,17 +18,12 @@ const (
 // AlternatingHost returns a host that has recently run the job between an earlier run of this host and
 // now, or nothing. A job that has moved here has no such earlier run.
 func (s *Store) AlternatingHost(ctx context.Context, key backends.Key) (string, error) {
-	history, err := system.Bounded(ctx, s.m, system.AnswerTime, func(ctx context.Context) (notes.History, error) {
-		read, err := s.notes.Notes(ctx, []backends.NoteKey{s.historyKey()}, false)
-		if err != nil {
-			return notes.History{}, err
-		}
-		history, _ := decodeHistory(read[0]) // one that is damaged or closed blocks no job
-		if last, err := s.backend.Load(ctx, key); err == nil {
-			history.AddMissing(last)
-		}
-		return history, nil
-	})
+	query := backends.Query{Key: key, Record: true, Notes: []backends.NoteKey{s.historyKey()}}
+	state, err := s.read(ctx, system.AnswerTime, query)
+	history, _ := decodeHistory(state.Notes[0]) // one that is damaged or closed blocks no job
+	if state.RecordErr == nil {
+		history.AddMissing(state.Record)
+	}
 	self, now := s.m.Self().Host, s.m.Wall()
 	var other string
 	for run := range history.Entries() { // newest first

@@ -8,6 +8,7 @@ import (
 
 	"runlock/backends"
 	"runlock/guard/event"
+	"runlock/guard/lock"
 	"runlock/guard/system"
 )
 
@@ -23,9 +24,22 @@ type HeldLock interface {
 	Holds() bool
 	Gaps() int
 	Beats() <-chan struct{}
-	ReportOverlap(cause error)
+	KillBy() time.Time
 	LastCheck() (unbroken bool)
 }
+
+// A phase is how far an [Owner] has come with storing its run. It only grows.
+type phase int
+
+const (
+	nothingStored phase = iota
+	startNoted          // the history has been told of the start
+	recordSent          // a write of the record was tried, and may have landed
+	recordSaved         // the store has had the record
+)
+
+// notLoaded is a count of gaps that no lock has, so the record is loaded again.
+const notLoaded = -1
 
 // An Owner keeps the stored state of a run that holds its lock, and listens for requests to stop.
 // One goroutine does all its work. The exported methods hand that a task, and wait for it.
@@ -34,33 +48,34 @@ type Owner struct {
 	store *Store
 	lock  HeldLock
 
-	tasks   chan func()
-	stops   chan backends.StopReason
-	closing chan struct{}
-	closed  chan struct{}
+	tasks    chan func()
+	stops    chan backends.StopReason
+	overlaps chan lock.Loss
+	closing  chan struct{}
+	closed   chan struct{}
 	// turn is held during each call on the record. It keeps writes in order, also if one was left behind.
 	turn chan struct{}
 
 	// Only the goroutine uses the rest.
-	beats    <-chan struct{} // nil until the job has started
-	record   backends.Record // this run's
-	last     backends.Record // the one that was loaded last
-	summary  backends.Note   // of the history, when the lock was taken
-	schedule backends.Note   // likewise
+	phase  phase
+	beats  <-chan struct{} // nil until the job has started
+	record backends.Record // this run's
+	claim  windowClaim
 
-	loaded     bool // last is what the store had after loadedGaps gaps in the lock
-	loadedGaps int
-	sent       bool           // a write of this run's record was tried, and may have landed
-	saved      bool           // the store has had this run's record
-	previous   backends.RunID // the other run whose record was last seen
+	// These are as they were when the lock was taken.
+	summary          backends.Note // the first line of the history
+	schedule         backends.Note
+	unchangedHistory backends.Note // empty once this run has amended it
 
-	startNoted  bool           // the history has been told of the start
-	predecessor backends.RunID // the run that the history had counted last by then
-	claim       windowClaim
+	last          backends.Record // the one that was loaded last
+	loadedGaps    int             // how many gaps the lock had had by then
+	previous      backends.RunID  // the other run whose record was last seen
+	foundOtherRun bool            // in place of this one's record, and the history has not been told yet
+	predecessor   backends.RunID  // the run that the history had counted last when the start was noted
 }
 
 // Own starts the owner of a run's state. The caller must call Close.
-func (s *Store) Own(lock HeldLock, claim backends.Claim, program string, snapshot Snapshot) *Owner {
+func (s *Store) Own(held HeldLock, claim backends.Claim, program string, snapshot Snapshot) *Owner {
 	self := s.m.Self()
 	process := backends.Process{
 		Host:    self.Host,
@@ -70,17 +85,19 @@ func (s *Store) Own(lock HeldLock, claim backends.Claim, program string, snapsho
 		Started: s.m.Wall(),
 	}
 	o := &Owner{
-		m:        s.m,
-		store:    s,
-		lock:     lock,
-		tasks:    make(chan func()),
-		stops:    make(chan backends.StopReason, 1),
-		closing:  make(chan struct{}),
-		closed:   make(chan struct{}),
-		turn:     make(chan struct{}, 1),
-		record:   backends.Record{Claim: claim, Process: process},
-		summary:  snapshot.history,
-		schedule: snapshot.schedule,
+		m:                s.m,
+		store:            s,
+		lock:             held,
+		overlaps:         make(chan lock.Loss, 1),
+		tasks:            make(chan func()),
+		stops:            make(chan backends.StopReason, 1),
+		closing:          make(chan struct{}),
+		closed:           make(chan struct{}),
+		turn:             make(chan struct{}, 1),
+		record:           backends.Record{Claim: claim, Process: process},
+		summary:          summaryOf(snapshot.history),
+		unchangedHistory: snapshot.history,
+		schedule:         snapshot.schedule,
 	}
 	_ = o.adopt(snapshot.record, snapshot.recordErr, 0) // else the first write loads it again
 	go o.serve()
@@ -143,7 +160,10 @@ func (o *Owner) Listen() {
 // Stops has a value once someone has asked the run to stop.
 func (o *Owner) Stops() <-chan backends.StopReason { return o.stops }
 
-// LookForIntruder returns once the lock has been told of any run that came and went while it was gone.
+// Overlaps has a value once the record shows that another run has had the lock for a while.
+func (o *Owner) Overlaps() <-chan lock.Loss { return o.overlaps }
+
+// LookForIntruder returns once Overlaps tells of any run that came and went while the lock was gone.
 func (o *Owner) LookForIntruder() {
 	if o.lock.Gaps() == 0 {
 		return
@@ -184,7 +204,7 @@ func (o *Owner) saveEnd(leaveBy time.Time) error {
 	}
 	return system.Retry(ctx, o.m, try, o.whileHeld(func(err error) time.Duration {
 		hopeless := errors.Is(err, errNotHolder) || errors.Is(err, backends.ErrNewerRecord)
-		if hopeless || !o.saved {
+		if hopeless || o.phase < recordSaved {
 			return 0
 		}
 		return o.m.Until(leaveBy)
@@ -192,7 +212,7 @@ func (o *Owner) saveEnd(leaveBy time.Time) error {
 }
 
 func (o *Owner) tellRecordFailed(err error) {
-	o.store.Observe(event.Event{Step: event.RecordFailed, Slot: o.record.Slot, Err: err, JobOver: o.saved})
+	o.store.Observe(event.Event{Step: event.RecordFailed, Slot: o.record.Slot, Err: err, JobOver: o.phase == recordSaved})
 }
 
 // Abort records that the job never started, and reports whether its window is unused for certain.
@@ -201,14 +221,15 @@ func (o *Owner) Abort(exit int) (windowUnused bool) {
 	windowUnused = true
 	o.do(func() {
 		o.record.Ended, o.record.Exit = o.m.Wall(), exit
+		oncePer := o.store.OncePer.Applies()
 		switch {
-		case o.claim.sent:
+		case oncePer && o.phase >= recordSent:
 			windowUnused = o.giveBackWindow()
-		case o.saved:
+		case o.phase == recordSaved:
 			if err := o.saveEnd(o.m.Now()); err != nil && o.lock.Holds() {
 				o.tellRecordFailed(err)
 			}
-		case o.startNoted && o.store.OncePer.Applies(): // the history has it as an attempt
+		case oncePer && o.phase == startNoted: // the history has it as an attempt
 		default:
 			return
 		}
@@ -251,7 +272,7 @@ func (o *Owner) poll() {
 		system.Offer(o.stops, reason)
 	}
 	if errors.Is(err, backends.ErrNoRecord) {
-		o.loaded = false
+		o.loadedGaps = notLoaded
 		_ = o.save(ctx, system.StoreTime)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/event"
 	"runlock/guard/notes"
 	"runlock/guard/state"
@@ -24,15 +23,15 @@ var errBroken = errors.New("broken")
 
 // A heldLock is a lock whose state the test sets.
 type heldLock struct {
-	lost, overlapped atomic.Bool
-	gaps             atomic.Int32
-	beats            chan struct{}
+	lost  atomic.Bool
+	gaps  atomic.Int32
+	beats chan struct{}
 }
 
 func (l *heldLock) Holds() bool            { return !l.lost.Load() }
 func (l *heldLock) Gaps() int              { return int(l.gaps.Load()) }
 func (l *heldLock) Beats() <-chan struct{} { return l.beats }
-func (l *heldLock) ReportOverlap(error)    { l.overlapped.Store(true) }
+func (l *heldLock) KillBy() time.Time      { return time.Time{} }
 func (l *heldLock) LastCheck() bool        { return l.Holds() && l.Gaps() == 0 }
 
 // A run has just taken the lock.
@@ -44,13 +43,13 @@ type run struct {
 
 func open(b *guardtest.Backend, oncePer state.OncePer, observe event.Observer) *state.Store {
 	options := state.Options{Name: guardtest.Name, OncePer: oncePer, Observe: observe}
-	return state.Open(system.On(nil), ability.Of(b), options)
+	return state.Open(system.On(nil), b, options)
 }
 
 func own(t *testing.T, b *guardtest.Backend, id backends.RunID, oncePer state.OncePer) *run {
 	r := &run{lock: heldLock{beats: make(chan struct{})}}
 	store := open(b, oncePer, r.events.Observe)
-	snapshot := store.Snapshot(t.Context(), guardtest.Key, time.Now())
+	snapshot := store.Snapshot(t.Context(), guardtest.Key)
 	r.Owner = store.Own(&r.lock, guardtest.Claim(id), "true", snapshot)
 	t.Cleanup(r.Close)
 	return r
@@ -275,7 +274,7 @@ func TestIntruderIsFoundAfterAPollThatHangs(t *testing.T) {
 		b.SetRecord(otherRun(time.Now().Add(time.Second)))
 		r.lock.gaps.Add(1)
 		r.LookForIntruder()
-		if !r.lock.overlapped.Load() {
+		if len(r.Overlaps()) == 0 {
 			t.Error("no overlap was reported")
 		}
 	})
@@ -299,7 +298,7 @@ func TestIntruder(t *testing.T) {
 			b.SetRecord(other)
 			r.lock.gaps.Add(1)
 			r.LookForIntruder()
-			if got := r.lock.overlapped.Load(); got != c.intruded {
+			if got := len(r.Overlaps()) > 0; got != c.intruded {
 				t.Errorf("overlap reported: %v", got)
 			}
 			r.finish(0)

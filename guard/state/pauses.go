@@ -35,16 +35,9 @@ func decodePauses(name string, read []backends.Note, now time.Time) (pauses []no
 }
 
 // Pauses returns those that hold for the name.
-func (s *Store) Pauses(ctx context.Context, limit time.Duration) ([]notes.Pause, error) {
-	read := s.readNotes(ctx, limit, pauseKeys(s.Name))
+func (s *Store) Pauses(ctx context.Context) ([]notes.Pause, error) {
+	read := s.readNotes(ctx, system.AnswerTime, pauseKeys(s.Name)...)
 	return decodePauses(s.Name, read, s.m.Wall())
-}
-
-// PausesAnd is Pauses for a caller that wants another note of the same moment, in the same call.
-func (s *Store) PausesAnd(ctx context.Context, key backends.NoteKey) ([]notes.Pause, backends.Note, error) {
-	read := s.readNotes(ctx, system.AnswerTime, append(pauseKeys(s.Name), key))
-	pauses, err := decodePauses(s.Name, read, s.m.Wall())
-	return pauses, read[len(read)-1], err
 }
 
 // SetPause begins a pause of one host, or of all if host is empty. It replaces an earlier one of that host.
@@ -71,6 +64,7 @@ func (s *Store) SetPause(ctx context.Context, host string, length time.Duration,
 		return pauses.Encode()
 	}
 	return system.BoundedDo(ctx, s.m, system.AnswerTime, func(ctx context.Context) error {
-		return s.amend(ctx, backends.NoteKey{Name: s.Name, Kind: backends.PauseNote}, true, change)
+		key := backends.NoteKey{Name: s.Name, Kind: backends.PauseNote}
+		return s.amend(ctx, backends.Amendment{Key: key, Change: change, Durable: true})
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"runlock/backends"
+	"runlock/guard/lock"
 	"runlock/guard/system"
 )
 
@@ -36,8 +37,7 @@ func (o *Owner) save(ctx context.Context, limit time.Duration) error {
 	if !o.lock.Holds() { // the record may be that of a live holder, which must not be listed as crashed
 		return errNotHolder
 	}
-	if !o.startNoted {
-		o.startNoted = true
+	if o.phase < startNoted || o.foundOtherRun {
 		_ = o.noteStart(ctx, system.StoreTime/2)
 	}
 	return o.write(ctx)
@@ -46,7 +46,7 @@ func (o *Owner) save(ctx context.Context, limit time.Duration) error {
 // refresh loads the record, unless no other run can have written it since it was last loaded.
 func (o *Owner) refresh(ctx context.Context) error {
 	gaps := o.lock.Gaps() // before the call, so that a gap during it is not forgotten
-	if o.loaded && gaps == o.loadedGaps {
+	if gaps == o.loadedGaps {
 		return nil
 	}
 	stored, err := o.load(ctx)
@@ -56,7 +56,7 @@ func (o *Owner) refresh(ctx context.Context) error {
 func (o *Owner) load(ctx context.Context) (backends.Record, error) {
 	key := o.record.Key
 	return inTurn(ctx, o, func(ctx context.Context) (backends.Record, error) {
-		return o.store.backend.Load(ctx, key)
+		return backends.ReadRecord(ctx, o.store.backend, key)
 	})
 }
 
@@ -64,10 +64,10 @@ func (o *Owner) load(ctx context.Context) (backends.Record, error) {
 // this one wrote its own.
 func (o *Owner) adopt(stored backends.Record, loadErr error, gaps int) error {
 	if loadErr != nil && !errors.Is(loadErr, backends.ErrNoRecord) {
-		o.loaded = false
+		o.loadedGaps = notLoaded
 		return loadErr
 	}
-	o.loaded, o.loadedGaps = true, gaps
+	o.loadedGaps = gaps
 	if loadErr == nil {
 		return o.compare(stored)
 	}
@@ -84,14 +84,15 @@ func (o *Owner) compare(stored backends.Record) error {
 		o.record.Window = stored.Window
 	}
 	// A run whose write has failed can meet an intruder too, if its lock was gone.
-	begun := o.saved || (o.sent && o.lock.Gaps() > 0)
+	begun := o.phase == recordSaved || (o.phase == recordSent && o.lock.Gaps() > 0)
 	if begun { // the history must have that run before its record is overwritten, even if a failover has set both back
-		o.startNoted = false
+		o.foundOtherRun = true
 	}
 	intruded := begun && (o.startedLater(stored) || endedSince(before, stored))
 	o.previous = stored.Run
 	if intruded {
-		o.lock.ReportOverlap(fmt.Errorf("another run (pid %d on %s) had it for a while", stored.PID, stored.Host))
+		cause := fmt.Errorf("another run (pid %d on %s) had it for a while", stored.PID, stored.Host)
+		system.Offer(o.overlaps, lock.Loss{Cause: cause, KillBy: o.lock.KillBy()})
 		return errNotHolder
 	}
 	return nil
@@ -116,7 +117,7 @@ func endedSince(before, now backends.Record) bool {
 
 func (o *Owner) write(ctx context.Context) error {
 	record := o.record
-	o.sent = true
+	o.phase = max(o.phase, recordSent)
 	// A power cut in the middle of any write could take the window with it.
 	durable := o.store.OncePer.Applies() || !record.Window.IsZero()
 	_, err := inTurn(ctx, o, func(ctx context.Context) (none struct{}, _ error) {
@@ -126,9 +127,9 @@ func (o *Owner) write(ctx context.Context) error {
 		return none, o.store.backend.Save(ctx, record, durable)
 	})
 	if err != nil {
-		o.loaded = false
+		o.loadedGaps = notLoaded
 		return err
 	}
-	o.saved = true
+	o.phase = recordSaved
 	return nil
 }

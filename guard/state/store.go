@@ -7,16 +7,14 @@
 package state
 
 import (
-	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"runlock/backends"
-	"runlock/guard/ability"
 	"runlock/guard/event"
-	"runlock/guard/lock"
 	"runlock/guard/notes"
 	"runlock/guard/system"
 )
@@ -29,98 +27,52 @@ type Options struct {
 	Dir      notes.WorkDir
 	OncePer  OncePer
 	Expected notes.Expectation
-	Observe  event.Observer
+	// RecordFlag names the flag by which the run would fail without its record, if it has one.
+	RecordFlag string
+	Observe    event.Observer
 }
 
 // A Store reads and writes the state of one name for one run. It has no state of its own.
 type Store struct {
 	Options
 	m       system.Machine
-	backend *ability.Set
-	notes   backends.NoteStore // nil if the backend keeps none
+	backend backends.Backend
 }
 
 // Open does no I/O.
-func Open(m system.Machine, backend *ability.Set, options Options) *Store {
-	s := &Store{Options: options, m: m, backend: backend}
-	s.notes, _ = backend.NoteStore()
-	return s
+func Open(m system.Machine, backend backends.Backend, options Options) *Store {
+	return &Store{Options: options, m: m, backend: backend}
+}
+
+func (s *Store) keepsNotes() bool { return s.backend.Terms().NoStore == nil }
+
+// NeedsRecord reports whether the run fails without its record.
+func (s *Store) NeedsRecord() bool { return s.RecordFlag != "" }
+
+// ErrNeedsRecord gives the error of such a run.
+func (s *Store) ErrNeedsRecord(cause error) error {
+	return fmt.Errorf("%s needs the run record: %w", s.RecordFlag, cause)
 }
 
 // longestContention bounds the wait for a note. The run that has it may be frozen.
 const longestContention = 20 * time.Second
 
-var (
-	errNotRead   = errors.New("the record was not read")
-	errContended = errors.New("other runs kept the lock's notes in use; try again")
-)
-
-// A Snapshot is all that a run needs to know of its lock's state, read right after it took the lock.
-type Snapshot struct {
-	Pauses    []notes.Pause
-	PausesErr error // why they are not known
-
-	history   backends.Note // its first line
-	schedule  backends.Note // read only if the run may change it
-	record    backends.Record
-	recordErr error
-}
-
-// Snapshot has a limit, since nothing renews the lock yet, whose lease counts from the given time.
-// It leaves the record to the [Owner] if the first heartbeat is due.
-func (s *Store) Snapshot(ctx context.Context, key backends.Key, since time.Time) Snapshot {
-	timing := lock.TimingOf(s.backend.Terms().Lease)
-	snapshot := s.snapshotOfNotes(s.readNotes(ctx, min(system.AnswerTime, timing.Lease/3), s.SnapshotNotes()))
-	snapshot.recordErr = errNotRead
-	if s.m.Since(since) < timing.Interval {
-		load := func(ctx context.Context) (backends.Record, error) { return s.backend.Load(ctx, key) }
-		snapshot.record, snapshot.recordErr = system.Bounded(ctx, s.m, min(system.StoreTime, timing.Lease/6), load)
-	}
-	return snapshot
-}
-
-// SnapshotNotes returns the notes that a [Snapshot] is made of.
-func (s *Store) SnapshotNotes() []backends.NoteKey {
-	keys := append(pauseKeys(s.Name), s.historyKey())
-	if s.Expected.Schedule != nil {
-		keys = append(keys, s.scheduleKey())
-	}
-	return keys
-}
-
-// SnapshotOf takes a state that was read with [Store.SnapshotNotes].
-func (s *Store) SnapshotOf(state backends.State) Snapshot {
-	snapshot := s.snapshotOfNotes(state.Notes)
-	snapshot.record = state.Record
-	return snapshot
-}
-
-func (s *Store) snapshotOfNotes(read []backends.Note) (snapshot Snapshot) {
-	snapshot.Pauses, snapshot.PausesErr = decodePauses(s.Name, read, s.m.Wall())
-	rest := read[len(pauseKeys(s.Name)):]
-	snapshot.history = rest[0]
-	if firstLine := bytes.IndexByte(rest[0].Text, '\n') + 1; firstLine > 0 {
-		snapshot.history.Text = rest[0].Text[:firstLine]
-	}
-	if s.Expected.Schedule != nil {
-		snapshot.schedule = rest[1]
-	}
-	return snapshot
-}
+var errContended = errors.New("other runs kept the lock's notes in use; try again")
 
 // CountSkip counts a run that did not get the lock. It also sets the age of those holders that have no record.
 func (s *Store) CountSkip(ctx context.Context, holders []backends.LockStatus) {
-	if s.notes == nil {
+	if !s.keepsNotes() {
 		return
 	}
 	now, seen := s.m.Wall(), slices.Clone(holders)
 	key := backends.NoteKey{Name: s.Name, Kind: backends.SkipsNote}
 	count := func(ctx context.Context) (skips notes.Skips, err error) {
-		err = s.amend(ctx, key, false, func(text []byte) (_ []byte, err error) {
+		addSkip := func(text []byte) (_ []byte, err error) {
 			skips, err = notes.DecodeSkips(text)
 			skips.Add(seen, now)
 			return skips.Encode(), err
-		})
+		}
+		err = s.amend(ctx, backends.Amendment{Key: key, Change: addSkip})
 		return skips, err
 	}
 	_ = s.whileContended(ctx, func() error {
@@ -134,10 +86,8 @@ func (s *Store) CountSkip(ctx context.Context, holders []backends.LockStatus) {
 }
 
 // amend never returns ErrBusy, which a caller would take for a busy lock, and so for a quiet skip.
-func (s *Store) amend(
-	ctx context.Context, key backends.NoteKey, durable bool, change func([]byte) ([]byte, error),
-) error {
-	err := s.notes.Amend(ctx, key, durable, change)
+func (s *Store) amend(ctx context.Context, amendment backends.Amendment) error {
+	err := s.backend.Amend(ctx, amendment)
 	if errors.Is(err, backends.ErrBusy) {
 		return errContended
 	}

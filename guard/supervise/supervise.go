@@ -38,9 +38,9 @@ type Options struct {
 	Signals <-chan os.Signal
 	Stops   <-chan backends.StopReason
 	Lock    Lock
-	// LastCheck is called when the job is gone. It returns once any loss is in the lock's Losses.
-	LastCheck func()
-	Observe   event.Observer
+	// Overlaps has a value if another run has had the lock for a while, although it may be back.
+	Overlaps <-chan lock.Loss
+	Observe  event.Observer
 
 	MaxTime          time.Duration
 	Grace            time.Duration
@@ -91,7 +91,7 @@ func Start(m system.Machine, spec job.Spec, options Options) (*Supervisor, error
 }
 
 // Wait returns when the job is gone, so that the lock may be released.
-func (s *Supervisor) Wait() End {
+func (s *Supervisor) Wait() {
 	var overtime <-chan struct{}
 	if s.MaxTime > 0 {
 		overtime = s.m.After(s.MaxTime)
@@ -103,6 +103,8 @@ func (s *Supervisor) Wait() End {
 		case sig := <-s.Signals:
 			s.forward(sig)
 		case loss := <-s.Lock.Losses():
+			s.lockLost(loss)
+		case loss := <-s.Overlaps:
 			s.lockLost(loss)
 		case <-s.Lock.Changes():
 		case reason := <-s.Stops:
@@ -128,7 +130,17 @@ func (s *Supervisor) Wait() End {
 	s.job.Disown()
 	s.end.Elapsed = s.m.Since(s.started)
 	s.end.Hurry = s.end.Hurry || s.signalled
-	s.reportLateLoss()
+}
+
+// End tells how the job ended. The caller checks the lock a last time between Wait and End.
+func (s *Supervisor) End() End {
+	select {
+	case loss := <-s.Lock.Losses():
+		s.lostLate(loss)
+	case loss := <-s.Overlaps:
+		s.lostLate(loss)
+	default:
+	}
 	return s.end
 }
 
@@ -149,6 +161,8 @@ func (s *Supervisor) Stay(minHold time.Duration) {
 		case <-over:
 		case <-s.Stops:
 		case loss := <-s.Lock.Losses():
+			s.Observe(event.Event{Step: event.Lost, Err: loss.Cause})
+		case loss := <-s.Overlaps:
 			s.Observe(event.Event{Step: event.Lost, Err: loss.Cause})
 		}
 		return
@@ -230,14 +244,9 @@ func (s *Supervisor) lockLost(l lock.Loss) {
 	}
 }
 
-// reportLateLoss deals with a loss that shows only when the job is over. The job may have
+// lostLate deals with a loss that shows only when the job is over. The job may have
 // overlapped another all the same, so the run ends as any other that lost its lock.
-func (s *Supervisor) reportLateLoss() {
-	s.LastCheck()
-	if len(s.Lock.Losses()) == 0 {
-		return
-	}
-	loss := <-s.Lock.Losses()
+func (s *Supervisor) lostLate(loss lock.Loss) {
 	if s.lost {
 		return
 	}

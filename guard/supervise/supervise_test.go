@@ -69,17 +69,17 @@ func TestWaitReturnsWhenAllOfAStoppedJobIsGone(t *testing.T) {
 			}
 			j := &stubbornJob{exited: make(chan job.Exit, 1)}
 			s, err := supervise.Start(system.On(host{system.On(nil), j}), job.Spec{}, supervise.Options{
-				Stops:     stops,
-				Lock:      heldLock{losses},
-				LastCheck: func() {},
-				Observe:   new(guardtest.Events).Observe,
-				MaxTime:   time.Hour,
-				Grace:     grace,
+				Stops:   stops,
+				Lock:    heldLock{losses},
+				Observe: new(guardtest.Events).Observe,
+				MaxTime: time.Hour,
+				Grace:   grace,
 			})
 			if err != nil {
 				t.Fatal(err)
 			}
-			end := s.Wait()
+			s.Wait()
+			end := s.End()
 			if !j.killed || end.Stopped != c.stopped || end.Elapsed.Truncate(time.Second) != c.after {
 				t.Errorf("killed %v, and ended as %+v", j.killed, end)
 			}

@@ -23,11 +23,11 @@ func (realMachine) WithTimeout(ctx context.Context, d time.Duration) (context.Co
 	return context.WithTimeout(ctx, d)
 }
 
-func (realMachine) Random() uint64                  { return rand.Uint64() }
-func (realMachine) Ancestors() []job.Ancestor       { return job.Ancestors() }
-func (realMachine) Getenv(name string) string       { return os.Getenv(name) }
-func (realMachine) Catch() (chan os.Signal, func()) { return job.Catch() }
-func (realMachine) Find(program string) error       { return job.Find(program) }
+func (realMachine) Random() uint64                           { return rand.Uint64() }
+func (realMachine) Ancestors() []job.Ancestor                { return job.Ancestors() }
+func (realMachine) Getenv(name string) string                { return os.Getenv(name) }
+func (realMachine) Catch() (chan os.Signal, <-chan struct{}) { return job.Catch() }
+func (realMachine) Find(program string) error                { return job.Find(program) }
 
 func (realMachine) ProcessID() string           { return proc.Identity() }
 func (realMachine) ProcessEnded(id string) bool { return proc.Ended(id) }

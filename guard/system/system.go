@@ -42,7 +42,7 @@ type System interface {
 	ProcessEnded(id string) bool
 
 	// Catch is [job.Catch].
-	Catch() (caught chan os.Signal, await func())
+	Catch() (caught chan os.Signal, ready <-chan struct{})
 	// Find is [job.Find].
 	Find(program string) error
 	// FindSurvivor is [job.FindSurvivor].

@@ -1,3 +1,4 @@
+// Package fileid tells a lock in a directory from all others on a host.
 package fileid
 
 import (

@@ -3,6 +3,7 @@
 package filename
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"runlock/backends"
 	"runlock/internal/lockpath"
 )
 
@@ -57,6 +59,15 @@ func RefusePath(name string) error {
 		return fmt.Errorf("lock name %q is a path, which only the flock backend takes; use a plain name", name)
 	}
 	return nil
+}
+
+// RefusePaths is RefusePath for each name of a query.
+func RefusePaths(query backends.Query) error {
+	err := RefusePath(query.Key.Name)
+	for _, note := range query.Notes {
+		err = cmp.Or(err, RefusePath(note.Name))
+	}
+	return err
 }
 
 // Quote gives a directory in the same way from wherever it was named.

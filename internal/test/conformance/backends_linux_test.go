@@ -18,7 +18,7 @@ const (
 	racingRuns = 400
 )
 
-var systemFlockAbilities = []contract.Ability{contract.Identifier, contract.Inheritable}
+var systemFlockAbilities = []contract.Ability{contract.Descriptors}
 
 var systemBackends = []backend{
 	{"mkdir", func(s *site) {
@@ -54,10 +54,7 @@ func (s *site) inSharedDir(dir string, views ...string) {
 	for _, view := range views {
 		s.hosts = append(s.hosts, []string{"--shared-dir", view})
 	}
-	s.abilities = []contract.Ability{
-		contract.Eraser, contract.Expiry, contract.Identifier, contract.NoteStore,
-		contract.ReplaceOrder,
-	}
+	s.abilities = []contract.Ability{contract.Locker, contract.Expiry}
 	s.newBackend = func(flags []string, lease time.Duration) backends.Backend {
 		return mkdir.New(flags[1], lease)
 	}

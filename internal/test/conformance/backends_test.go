@@ -30,11 +30,8 @@ var allBackends = append([]backend{
 func (s *site) inDir() {
 	dir := bed.Dir(s)
 	s.hosts = [][]string{{"--dir", dir}}
-	s.abilities = append([]contract.Ability{
-		contract.BlockingLocker, contract.Eraser, contract.Lister, contract.NoteStore,
-		contract.ReplaceOrder, contract.Warner,
-	}, systemFlockAbilities...)
-	s.newBackend = func([]string, time.Duration) backends.Backend { return flock.New(dir) }
+	s.abilities = append([]contract.Ability{contract.Locker, contract.Waiting, contract.Lister}, systemFlockAbilities...)
+	s.newBackend = func([]string, time.Duration) backends.Backend { return flock.New(dir, 0) }
 	s.recordInFile(dir + "/" + s.name + ".lock.runlock")
 	s.breakLock = func() {
 		bed.Must(s, os.Rename(bed.Write(s, dir+"/new", ""), dir+"/"+s.name+".lock"))
@@ -45,11 +42,7 @@ func (s *site) onServer() {
 	account := bed.SharedServer(s).Account(s, "")
 	db := account.StateDB(s)
 	s.hosts = [][]string{{"--mysql", account.URL(), "--state-db", db}}
-	s.abilities = []contract.Ability{
-		contract.BlockingLocker, contract.Eraser, contract.Expiry, contract.Identifier,
-		contract.LeaseStore, contract.NoteStore, contract.Recognizer, contract.ReplaceOrder,
-		contract.SessionLeaseStore, contract.StateReader, contract.Warner, contract.Watcher,
-	}
+	s.abilities = []contract.Ability{contract.Locker, contract.Waiting, contract.Expiry, contract.Leaser, contract.Sessions}
 	s.newBackend = func(_ []string, lease time.Duration) backends.Backend {
 		return mysql.New(mysql.Options{Source: account.URL(), StateDB: db, Lease: lease})
 	}
@@ -74,10 +67,7 @@ func (s *site) onPostgres() {
 func (s *site) onPostgresVia(role bed.Role, addr string) {
 	source := role.URLVia(addr)
 	s.hosts = [][]string{{"--postgres", source}}
-	s.abilities = []contract.Ability{
-		contract.Eraser, contract.Expiry, contract.Identifier, contract.LeaseStore,
-		contract.NoteStore, contract.ReplaceOrder, contract.Warner,
-	}
+	s.abilities = []contract.Ability{contract.Expiry, contract.Leaser}
 	s.newBackend = func(_ []string, lease time.Duration) backends.Backend {
 		backend, err := postgres.New(postgres.Options{Source: source, Lease: lease})
 		bed.Must(s, err)

@@ -46,9 +46,9 @@ func (s *site) endAtOnce(slots int, gather func(*crowd)) (summary, runs string) 
 	backend := s.open(0, time.Minute)
 	defer func() { _ = backend.Close() }()
 	keys := []backends.NoteKey{{Name: s.name, Kind: backends.HistoryNote}}
-	read, err := backend.(backends.NoteStore).Notes(s.Context(), keys, false)
+	read, err := backend.Read(s.Context(), backends.Query{Notes: keys})
 	bed.Must(s, err)
-	summary, runs, _ = strings.Cut(string(read[0].Text), "\n")
+	summary, runs, _ = strings.Cut(string(read.Notes[0].Text), "\n")
 	return summary, runs
 }
 

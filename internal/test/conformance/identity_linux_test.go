@@ -38,7 +38,7 @@ func TestIdentitiesAreAStoredFormat(t *testing.T) {
 		backend backends.Backend
 		ids     []string
 	}{
-		{flock.New(dir + "/"), inDir("job.lock@2.lock")},
+		{flock.New(dir+"/", 0), inDir("job.lock@2.lock")},
 		{mkdir.New(dir+"/.", time.Minute), inDir("job.lockdir/2")},
 		{
 			mysql.New(mysql.Options{Source: "mysql://u@127.0.0.1"}),
@@ -49,8 +49,7 @@ func TestIdentitiesAreAStoredFormat(t *testing.T) {
 			[]string{"mysql\x00" + dir + "/sock\x00job\x002"},
 		},
 	} {
-		identifier := c.backend.(backends.Identifier)
-		if got := identifier.LockIDs(backends.Key{Name: "job", Slot: 2}); !slices.Equal(got, c.ids) {
+		if got := c.backend.LockIDs(backends.Key{Name: "job", Slot: 2}); !slices.Equal(got, c.ids) {
 			t.Errorf("the IDs are %q, want %q", got, c.ids)
 		}
 	}

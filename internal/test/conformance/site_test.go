@@ -122,7 +122,7 @@ func (s *site) open(host int, lease time.Duration) backends.Backend {
 func (s *site) setNote(kind backends.NoteKind, text string) {
 	backend := s.open(0, time.Minute)
 	defer func() { _ = backend.Close() }()
-	bed.Must(s, backend.(backends.NoteStore).Amend(s.Context(), backends.NoteKey{Name: s.name, Kind: kind}, false, func([]byte) ([]byte, error) { return []byte(text), nil }))
+	bed.Must(s, backend.Amend(s.Context(), backends.Amendment{Key: backends.NoteKey{Name: s.name, Kind: kind}, Change: func([]byte) ([]byte, error) { return []byte(text), nil }}))
 }
 
 // race starts n runs together, and returns how many printed "ran". The others must skip silently.

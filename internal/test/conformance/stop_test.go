@@ -24,10 +24,10 @@ func TestStopEndsTheJobAndWaitsForIt(t *testing.T) {
 
 func TestRequestToStopOutlastsEveryWriteOfTheRecord(t *testing.T) {
 	conform(t, func(s *site) {
-		holder, asker := contract.WithLocks(s.open(0, time.Minute)), s.open(1, time.Minute)
+		holder, asker := s.open(0, time.Minute), s.open(1, time.Minute)
 		defer func() { _, _ = holder.Close(), asker.Close() }()
 		claim := backends.Claim{Key: backends.Key{Name: s.name, Slot: 1}, Run: "0123456789abcdef"}
-		lock, err := holder.TryLock(s.Context(), claim)
+		lock, err := contract.Take(s.Context(), holder, claim)
 		bed.Must(s, err)
 		defer func() { _ = lock.Release(s.Context()) }()
 
@@ -36,7 +36,7 @@ func TestRequestToStopOutlastsEveryWriteOfTheRecord(t *testing.T) {
 		longest := shortest
 		longest.Ended, longest.Window, longest.Exit = now, now, 255
 		bed.Must(s, holder.Save(s.Context(), shortest, false))
-		seen, err := holder.Inspect(s.Context(), s.name)
+		seen, err := contract.Inspect(s.Context(), holder, s.name)
 		bed.Must(s, err)
 		bed.Must(s, asker.PostStop(s.Context(), seen[0], backends.ByStop))
 		for _, record := range []backends.Record{shortest, longest, shortest} {

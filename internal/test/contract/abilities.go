@@ -6,27 +6,21 @@ import (
 	"runlock/backends"
 )
 
-// An Ability is something that not every backend has. Most are named for an optional interface.
+// An Ability is something that not every backend has.
 type Ability string
 
-// The abilities of a backend, and of its locks.
+// Most abilities are named for an optional interface.
 const (
-	Eraser            Ability = "Eraser"
-	Identifier        Ability = "Identifier"
-	SessionLeaseStore Ability = "SessionLeaseStore"
-	StateReader       Ability = "StateReader"
-	LeaseStore        Ability = "LeaseStore"
-	Lister            Ability = "Lister"
-	NoteStore         Ability = "NoteStore"
-	BlockingLocker    Ability = "BlockingLocker"
-	Recognizer        Ability = "Recognizer"
-	ReplaceOrder      Ability = "ReplaceOrder"
-	Warner            Ability = "Warner"
-
-	Inheritable Ability = "Inheritable"
-	Watcher     Ability = "Watcher"
+	Locker   Ability = "Locker"
+	Leaser   Ability = "Leaser"
+	Sessions Ability = "Sessions"
+	Lister   Ability = "Lister"
+	// Waiting means that the backend can wait for a holder.
+	Waiting Ability = "Waiting"
 	// Expiry means that a lock ends unless it is renewed.
 	Expiry Ability = "Expiry"
+	// Descriptors means that a job can inherit the lock.
+	Descriptors Ability = "Descriptors"
 )
 
 // declaration requires that the backend has the declared abilities, and no others.
@@ -34,20 +28,13 @@ func declaration(t trial, declared []Ability) {
 	lock, _ := t.take(t.a)
 	backend := t.a.Backend
 	for ability, has := range map[Ability]bool{
-		Eraser:            is[backends.Eraser](backend),
-		Identifier:        is[backends.Identifier](backend),
-		SessionLeaseStore: is[backends.SessionLeaseStore](backend),
-		StateReader:       is[backends.StateReader](backend),
-		LeaseStore:        is[backends.LeaseStore](backend),
-		Lister:            is[backends.Lister](backend),
-		NoteStore:         is[backends.NoteStore](backend),
-		BlockingLocker:    is[backends.BlockingLocker](backend),
-		Recognizer:        is[backends.Recognizer](backend),
-		ReplaceOrder:      is[backends.ReplaceOrder](backend),
-		Warner:            is[backends.Warner](backend),
-		Inheritable:       is[backends.Inheritable](lock),
-		Watcher:           is[backends.Watcher](lock),
-		Expiry:            backend.Terms().Lease > 0,
+		Locker:      is[backends.Locker](backend),
+		Leaser:      is[backends.Leaser](backend),
+		Sessions:    is[backends.Sessions](backend),
+		Lister:      is[backends.Lister](backend),
+		Waiting:     backend.Terms().CanWait,
+		Expiry:      backend.Terms().Lease > 0,
+		Descriptors: len(lock.Descriptors()) > 0,
 	} {
 		switch want := slices.Contains(declared, ability); {
 		case want && !has:

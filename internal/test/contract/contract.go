@@ -23,7 +23,7 @@ type Store struct {
 	// Open returns the backend of a new process on host 0 or 1.
 	Open func(host int) backends.Backend
 	// Drop takes a lock from its holder, as a server does that ends a session.
-	// Only a [Watcher] or a [SessionLeaseStore] needs it.
+	// Only a backend with [Sessions] needs it.
 	Drop func(key backends.Key)
 }
 
@@ -38,20 +38,20 @@ var rules = []rule{
 	{"records", "", records},
 	{"delayed-save", "", delayedSave},
 	{"mailbox", "", mailbox},
-	{"waiting", BlockingLocker, waiting},
+	{"replace-order", "", replaceOrder},
+	{"one-read", "", oneRead},
+	{"notes", "", notes},
+	{"note-exists", "", noteExists},
+	{"crowded-note", "", crowdedNote},
+	{"erasing", "", erasing},
+	{"identifying", "", identifying},
+	{"waiting", Waiting, waiting},
 	{"expiry", Expiry, expiry},
-	{"watching", Watcher, watching},
-	{"recognizing", Recognizer, recognizing},
-	{"replace-order", ReplaceOrder, replaceOrder},
-	{"stored-lease", LeaseStore, storedLease},
-	{"keeping without a lease", SessionLeaseStore, keepingWithoutLease},
-	{"reading-state", StateReader, readingState},
-	{"notes", NoteStore, notes},
-	{"note-exists", NoteStore, noteExists},
-	{"crowded-note", NoteStore, crowdedNote},
-	{"erasing", Eraser, erasing},
+	{"stored-lease", Leaser, storedLease},
+	{"watching", Sessions, watching},
+	{"recognizing", Sessions, recognizing},
+	{"without-lease", Sessions, keepingWithoutLease},
 	{"listing", Lister, listing},
-	{"identifying", Identifier, identifying},
 }
 
 // Check requires that a backend has exactly the declared abilities, and keeps the rules of each.

@@ -29,7 +29,7 @@ func erasing(t trial) {
 	t.expectNotes(t.otherName().Name, true)
 
 	t.take(t.b)
-	_, err := t.b.Load(t.Context(), t.key)
+	_, err := t.b.load(t.Context(), t.key)
 	t.expect("loading an erased record", err, backends.ErrNoRecord)
 }
 
@@ -38,8 +38,8 @@ func (t trial) erase(key backends.Key) {
 	holder := t.a.forKey(key)
 	_, release := t.take(holder)
 	defer release()
-	t.expect("erasing", holder.Backend.(backends.Eraser).Erase(t.Context(), holder.claim), nil)
-	_, err := t.b.TryLock(t.Context(), t.b.forKey(key).claim)
+	t.expect("erasing", holder.Erase(t.Context(), holder.claim), nil)
+	_, err := t.b.tryLock(t.Context(), t.b.forKey(key).claim)
 	t.expect("taking a lock that is erased but not released", err, backends.ErrBusy)
 }
 
@@ -62,7 +62,7 @@ func (t trial) writeNotes(name string) {
 	write := func([]byte) ([]byte, error) { return []byte("text\n"), nil }
 	for _, kind := range backends.NoteKinds() {
 		key := backends.NoteKey{Name: name, Kind: kind}
-		t.expect("writing", t.a.Backend.(backends.NoteStore).Amend(t.Context(), key, false, write), nil)
+		t.expect("writing", t.a.amend(t.Context(), key, false, write), nil)
 	}
 }
 
@@ -71,7 +71,7 @@ func (t trial) expectNotes(name string, want bool) {
 	t.Helper()
 	for _, kind := range backends.NoteKinds() {
 		keys := []backends.NoteKey{{Name: name, Kind: kind}}
-		got, err := t.b.Backend.(backends.NoteStore).Notes(t.Context(), keys, false)
+		got, err := t.b.notes(t.Context(), keys, false)
 		t.expect("reading", err, nil)
 		t.expect("reading a note", got[0].Err, nil)
 		if has := len(bytes.TrimSpace(got[0].Text)) > 0; has != want || got[0].Exists != want {

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"runtime"
 	"slices"
 
 	"runlock/backends"
@@ -8,8 +9,11 @@ import (
 
 // identifying has a run take the lock, and the next run on its host look for its survivors.
 func identifying(t trial) {
-	first := t.a.Backend.(backends.Identifier)
-	next := newParty(t.T, t.store.Open(0), t.key).Backend.(backends.Identifier)
+	if runtime.GOOS != "linux" {
+		return // only Linux looks for survivors
+	}
+	first := t.a
+	next := newParty(t.T, t.store.Open(0), t.key)
 	before := next.LockIDs(t.key)
 	_, release := t.take(t.a)
 	held := first.LockIDs(t.key)

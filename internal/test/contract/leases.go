@@ -8,10 +8,10 @@ import (
 )
 
 func storedLease(t trial) {
-	a, b := t.a.Backend.(backends.LeaseStore), t.b.Backend.(backends.LeaseStore)
+	a, b := t.a.Backend.(backends.Leaser), t.b.Backend.(backends.Leaser)
 	stored := func() backends.Lease {
 		t.Helper()
-		leases, err := b.Leases(t.Context(), t.key.Name)
+		leases, err := backends.ReadLeases(t.Context(), t.b, t.key.Name)
 		if err != nil || len(leases) != 1 {
 			t.Fatalf("Leases gives %+v, %v", leases, err)
 		}
@@ -50,11 +50,11 @@ func keepingWithoutLease(t trial) {
 		return err == nil && (len(seen) == 0 || !seen[0].Held)
 	})
 	newcomer, _ := t.take(t.b)
-	_, err := t.a.TryLock(t.Context(), t.a.claim)
+	_, err := t.a.tryLock(t.Context(), t.a.claim)
 	t.expect("retaking from a run that will look at the lease", err, backends.ErrPassing)
 
-	t.expect("keeping without a lease", t.b.Backend.(backends.SessionLeaseStore).KeepWithoutLease(t.Context(), newcomer), nil)
-	_, err = t.a.TryLock(t.Context(), t.a.claim)
+	t.expect("keeping without a lease", t.b.Backend.(backends.Sessions).KeepWithoutLease(t.Context(), newcomer), nil)
+	_, err = t.a.tryLock(t.Context(), t.a.claim)
 	t.expect("retaking from a run without a lease", err, backends.ErrBusy)
 	if errors.Is(err, backends.ErrPassing) {
 		t.Error("a run without a lease is still expected to let go")

@@ -10,7 +10,7 @@ import (
 
 func exclusion(t trial) {
 	lock, release := t.take(t.a)
-	_, err := t.b.TryLock(t.Context(), t.b.claim)
+	_, err := t.b.tryLock(t.Context(), t.b.claim)
 	t.expect("taking a held lock", err, backends.ErrBusy)
 	t.expect("renewing", lock.Renew(t.Context()), nil)
 	second := t.b
@@ -22,12 +22,12 @@ func exclusion(t trial) {
 }
 
 func waiting(t trial) {
-	queue := t.b.Backend.(backends.BlockingLocker)
+	queue := t.b.Backend.(backends.Locker)
 	_, release := t.take(t.a)
-	_, err := queue.WaitLock(t.Context(), t.b.claim, 10*time.Millisecond)
+	_, err := queue.Lock(t.Context(), t.b.claim, 10*time.Millisecond)
 	t.expect("a wait that runs out", err, backends.ErrBusy)
 	time.AfterFunc(10*time.Millisecond, release)
-	lock, err := queue.WaitLock(t.Context(), t.b.claim, time.Minute)
+	lock, err := queue.Lock(t.Context(), t.b.claim, time.Minute)
 	t.expect("waiting for a release", err, nil)
 	t.expect("releasing", lock.Release(t.Context()), nil)
 }
@@ -36,7 +36,7 @@ func expiry(t trial) {
 	begun := time.Now()
 	silent, _ := t.take(t.a)
 	for deadline := begun.Add(timeout); ; time.Sleep(50 * time.Millisecond) {
-		lock, err := t.b.TryLock(t.Context(), t.b.claim)
+		lock, err := t.b.tryLock(t.Context(), t.b.claim)
 		if err == nil {
 			t.Cleanup(func() { _ = lock.Release(context.Background()) })
 			break
@@ -57,7 +57,7 @@ func watching(t trial) {
 		running, done := context.WithCancel(context.Background())
 		go func() {
 			defer done()
-			lock.(backends.Watcher).Watch(ctx)
+			lock.Watch(ctx)
 		}()
 		return func() bool { return running.Err() != nil }
 	}
@@ -85,7 +85,7 @@ func watching(t trial) {
 func recognizing(t trial) {
 	heldBy := func(what string, claim backends.Claim, want bool) {
 		t.Helper()
-		got, err := t.b.Backend.(backends.Recognizer).HeldBy(t.Context(), claim)
+		got, err := t.b.Backend.(backends.Sessions).HeldBy(t.Context(), claim)
 		if got != want || err != nil {
 			t.Errorf("HeldBy gives %v, %v for %s", got, err, what)
 		}

@@ -12,12 +12,12 @@ import (
 )
 
 func notes(t trial) {
-	a, b := t.a.Backend.(backends.NoteStore), t.b.Backend.(backends.NoteStore)
+	a, b := t.a, t.b
 	key, other := backends.NoteKey{Name: t.key.Name, Kind: backends.HistoryNote}, backends.NoteKey{Name: t.key.Name, Kind: backends.SkipsNote}
 	expect := func(want string) {
 		t.Helper()
 		for _, brief := range []bool{false, true} {
-			got, err := b.Notes(t.Context(), []backends.NoteKey{other, key}, brief)
+			got, err := b.notes(t.Context(), []backends.NoteKey{other, key}, brief)
 			t.expect("reading", err, nil)
 			text := strings.TrimSpace(string(got[1].Text))
 			if first, _, _ := strings.Cut(want, "\n"); (text != want && (!brief || text != first)) || got[1].Err != nil || len(got[0].Text) > 0 {
@@ -26,7 +26,7 @@ func notes(t trial) {
 		}
 	}
 	set := func(text string, err error) error {
-		return a.Amend(t.Context(), key, true, func([]byte) ([]byte, error) { return []byte(text + "\n"), err })
+		return a.amend(t.Context(), key, true, func([]byte) ([]byte, error) { return []byte(text + "\n"), err })
 	}
 	expect("")
 	t.expect("writing", set("first line\nsecond", nil), nil)
@@ -36,10 +36,10 @@ func notes(t trial) {
 	expect("x")
 
 	var writers sync.WaitGroup
-	for _, book := range []backends.NoteStore{a, b, a, b} {
+	for _, book := range []party{a, b, a, b} {
 		writers.Go(func() {
 			for range 5 {
-				if err := book.Amend(t.Context(), key, false, func(old []byte) ([]byte, error) { return append([]byte("x"), old...), nil }); err != nil {
+				if err := book.amend(t.Context(), key, false, func(old []byte) ([]byte, error) { return append([]byte("x"), old...), nil }); err != nil {
 					t.Error(err)
 				}
 			}
@@ -51,7 +51,7 @@ func notes(t trial) {
 
 func (t trial) readNote(key backends.NoteKey) backends.Note {
 	t.Helper()
-	got, err := t.b.Backend.(backends.NoteStore).Notes(t.Context(), []backends.NoteKey{key}, false)
+	got, err := t.b.notes(t.Context(), []backends.NoteKey{key}, false)
 	t.expect("reading", err, nil)
 	t.expect("reading a note", got[0].Err, nil)
 	return got[0]
@@ -72,7 +72,7 @@ func noteExists(t trial) {
 			{"emptying it", "", nil, true},
 		} {
 			change := func([]byte) ([]byte, error) { return []byte(step.text), step.err }
-			err := t.a.Backend.(backends.NoteStore).Amend(t.Context(), key, false, change)
+			err := t.a.amend(t.Context(), key, false, change)
 			t.expect(step.what, err, step.err)
 			if got := t.readNote(key).Exists; got != step.exists {
 				t.Errorf("after %s, Exists of the %s note is %v", step.what, kind, got)
@@ -91,18 +91,18 @@ func crowdedNote(t trial) {
 		changeTime = 60 * time.Millisecond
 	)
 	key := backends.NoteKey{Name: t.key.Name, Kind: backends.SkipsNote}
-	count := func(store backends.NoteStore) error {
+	count := func(store party) error {
 		ctx, cancel := context.WithTimeout(t.Context(), callTime)
 		defer cancel()
-		return store.Amend(ctx, key, false, func(old []byte) ([]byte, error) {
+		return store.amend(ctx, key, false, func(old []byte) ([]byte, error) {
 			time.Sleep(changeTime)
 			return append([]byte("x"), old...), nil
 		})
 	}
-	stores := make([]backends.NoteStore, writers)
+	stores := make([]party, writers)
 	for i := range stores {
-		stores[i] = newParty(t.T, t.store.Open(i%2), t.key).Backend.(backends.NoteStore)
-		_, err := stores[i].Notes(t.Context(), []backends.NoteKey{key}, true)
+		stores[i] = newParty(t.T, t.store.Open(i%2), t.key)
+		_, err := stores[i].notes(t.Context(), []backends.NoteKey{key}, true)
 		t.expect("connecting", err, nil)
 	}
 	deadline := time.Now().Add(timeout)

@@ -8,7 +8,7 @@ import (
 
 func records(t trial) {
 	_, release := t.take(t.a)
-	_, err := t.a.Load(t.Context(), t.key)
+	_, err := t.a.load(t.Context(), t.key)
 	t.expect("loading no record", err, backends.ErrNoRecord)
 	if s := t.status(t.b); !s.Held || s.Recorded {
 		t.Errorf("a holder without a record is seen as %+v", s)
@@ -23,7 +23,7 @@ func records(t trial) {
 		t.Errorf("InspectAll gives %+v, %v", all, err)
 	}
 	t.take(t.b)
-	if loaded, err := t.b.Load(t.Context(), t.key); loaded != saved || t.status(t.a).Recorded {
+	if loaded, err := t.b.load(t.Context(), t.key); loaded != saved || t.status(t.a).Recorded {
 		t.Errorf("the next holder loads %+v, %v, or is taken for the last", loaded, err)
 	}
 }

@@ -23,7 +23,7 @@ func mailbox(t trial) {
 }
 
 func replaceOrder(t trial) {
-	a, b := t.a.Backend.(backends.ReplaceOrder), t.b.Backend.(backends.ReplaceOrder)
+	a, b := t.a, t.b
 	replacer := func(want backends.RunID) {
 		t.Helper()
 		if got, err := a.LatestReplacer(t.Context(), t.key); got != want || err != nil {

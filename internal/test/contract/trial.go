@@ -40,7 +40,7 @@ func (t trial) expect(what string, got, want error) {
 // take returns a lock that is released when the test ends, if not before.
 func (t trial) take(p party) (lock backends.Lock, release func()) {
 	t.Helper()
-	lock, err := p.TryLock(t.Context(), p.claim)
+	lock, err := p.tryLock(t.Context(), p.claim)
 	t.expect("taking a free lock", err, nil)
 	release = sync.OnceFunc(func() { _ = lock.Release(context.Background()) })
 	t.Cleanup(release)
@@ -51,7 +51,7 @@ func (t trial) record(p party) backends.Record {
 	t.Helper()
 	started := time.Now().Truncate(time.Microsecond).UTC()
 	record := backends.Record{Claim: p.claim, Process: backends.Process{Host: "h", User: "u", PID: 7, Program: "p", Started: started}, Window: started}
-	_, _ = p.Load(t.Context(), p.claim.Key)
+	_, _ = p.load(t.Context(), p.claim.Key)
 	t.expect("saving", p.Save(t.Context(), record, true), nil)
 	return record
 }
@@ -85,4 +85,17 @@ func (t trial) await(what string, condition func() bool) {
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
+}
+
+func (p party) load(ctx context.Context, key backends.Key) (backends.Record, error) {
+	return backends.ReadRecord(ctx, p, key)
+}
+
+func (p party) notes(ctx context.Context, keys []backends.NoteKey, brief bool) ([]backends.Note, error) {
+	state, err := p.Read(ctx, backends.Query{Notes: keys, Brief: brief})
+	return state.Notes, err
+}
+
+func (p party) amend(ctx context.Context, key backends.NoteKey, durable bool, change func([]byte) ([]byte, error)) error {
+	return p.Amend(ctx, backends.Amendment{Key: key, Durable: durable, Change: change})
 }

@@ -5,6 +5,7 @@ package guardtest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,11 +28,7 @@ var Key = backends.Key{Name: Name, Slot: 1}
 // Claim returns a run's claim to [Key].
 func Claim(run backends.RunID) backends.Claim { return backends.Claim{Key: Key, Run: run} }
 
-var (
-	_ backends.Backend      = (*Backend)(nil)
-	_ backends.NoteStore    = (*Backend)(nil)
-	_ backends.ReplaceOrder = (*Backend)(nil)
-)
+var _ backends.Backend = (*Backend)(nil)
 
 // A Backend keeps locks, records and notes. A lock lasts until it is released or dropped.
 type Backend struct {
@@ -78,17 +75,40 @@ func (*Backend) Where() string { return "a test's memory" }
 // Close has nothing to free.
 func (*Backend) Close() error { return nil }
 
-// Load implements [backends.Store].
-func (b *Backend) Load(ctx context.Context, key backends.Key) (record backends.Record, err error) {
-	err = b.call(ctx, Load, func() error {
-		record = b.records[key]
-		if record.Run == "" {
-			return backends.ErrNoRecord
-		}
-		return nil
-	})
-	return record, err
+// Warnings has none.
+func (*Backend) Warnings() []backends.Warning { return nil }
+
+// Read fails if a fault hits any of the parts.
+func (b *Backend) Read(ctx context.Context, query backends.Query) (state backends.State, err error) {
+	if query.Leases {
+		err = b.call(ctx, Leases, func() error {
+			state.Leases = b.leasesOf(query.Key.Name)
+			return nil
+		})
+	}
+	if err == nil && query.Record {
+		err = b.call(ctx, Load, func() error {
+			state.Record = b.records[query.Key]
+			if state.Record.Run == "" {
+				state.RecordErr = backends.ErrNoRecord
+			}
+			return nil
+		})
+	}
+	if err == nil && len(query.Notes) > 0 {
+		err = b.call(ctx, Notes, func() error {
+			for _, key := range query.Notes {
+				text, exists := b.notes[key]
+				state.Notes = append(state.Notes, backends.Note{Text: slices.Clone(text), Exists: exists})
+			}
+			return nil
+		})
+	}
+	return state, err
 }
+
+// Erase is not needed by the tests of any part.
+func (*Backend) Erase(context.Context, backends.Claim) error { return errors.ErrUnsupported }
 
 // Save writes whether or not the caller has the lock, so that a test sees a write that must not be.
 func (b *Backend) Save(ctx context.Context, record backends.Record, _ bool) error {
@@ -102,38 +122,24 @@ func (b *Backend) Save(ctx context.Context, record backends.Record, _ bool) erro
 	return b.enter(ctx, SaveAnswer)
 }
 
-// Notes implements [backends.NoteStore].
-func (b *Backend) Notes(ctx context.Context, keys []backends.NoteKey, _ bool) (read []backends.Note, err error) {
-	err = b.call(ctx, Notes, func() error {
-		for _, key := range keys {
-			text, exists := b.notes[key]
-			read = append(read, backends.Note{Text: slices.Clone(text), Exists: exists})
-		}
-		return nil
-	})
-	return read, err
-}
-
-// Amend implements [backends.NoteStore].
-func (b *Backend) Amend(
-	ctx context.Context, key backends.NoteKey, _ bool, change func([]byte) ([]byte, error),
-) error {
+// Amend implements [backends.Backend].
+func (b *Backend) Amend(ctx context.Context, a backends.Amendment) error {
 	return b.call(ctx, Amend, func() error {
-		text, err := change(slices.Clone(b.notes[key]))
-		if err == nil && !bytes.Equal(text, b.notes[key]) {
-			b.notes[key] = text
+		text, err := a.Change(slices.Clone(b.notes[a.Key]))
+		if err == nil && !bytes.Equal(text, b.notes[a.Key]) {
+			b.notes[a.Key] = text
 		}
 		return err
 	})
 }
 
-// Inspect implements [backends.Inspector].
+// Inspect implements [backends.Backend].
 func (b *Backend) Inspect(ctx context.Context, name string) ([]backends.LockStatus, error) {
 	all, err := b.InspectAll(ctx)
 	return slices.DeleteFunc(all, func(s backends.LockStatus) bool { return s.Name != name }), err
 }
 
-// InspectAll implements [backends.Inspector].
+// InspectAll implements [backends.Backend].
 func (b *Backend) InspectAll(ctx context.Context) (seen []backends.LockStatus, err error) {
 	err = b.call(ctx, Inspect, func() error {
 		known := map[backends.Key]backends.LockStatus{}
@@ -164,7 +170,7 @@ func (b *Backend) status(key backends.Key) backends.LockStatus {
 	return s
 }
 
-// PostStop implements [backends.Mailbox].
+// PostStop implements [backends.Backend].
 func (b *Backend) PostStop(ctx context.Context, holder backends.LockStatus, reason backends.StopReason) error {
 	return b.call(ctx, PostStop, func() error {
 		if !holder.Recorded {
@@ -175,7 +181,7 @@ func (b *Backend) PostStop(ctx context.Context, holder backends.LockStatus, reas
 	})
 }
 
-// StopPosted implements [backends.Mailbox].
+// StopPosted implements [backends.Backend].
 func (b *Backend) StopPosted(ctx context.Context, claim backends.Claim) (reason backends.StopReason, err error) {
 	err = b.call(ctx, StopPosted, func() error {
 		if b.records[claim.Key].Run != claim.Run {
@@ -187,7 +193,7 @@ func (b *Backend) StopPosted(ctx context.Context, claim backends.Claim) (reason 
 	return reason, err
 }
 
-// SetReplacer implements [backends.ReplaceOrder].
+// SetReplacer implements [backends.Backend].
 func (b *Backend) SetReplacer(ctx context.Context, claim backends.Claim) error {
 	return b.call(ctx, SetReplacer, func() error {
 		b.replacers[claim.Key] = claim.Run
@@ -195,7 +201,7 @@ func (b *Backend) SetReplacer(ctx context.Context, claim backends.Claim) error {
 	})
 }
 
-// LatestReplacer implements [backends.ReplaceOrder].
+// LatestReplacer implements [backends.Backend].
 func (b *Backend) LatestReplacer(ctx context.Context, key backends.Key) (run backends.RunID, err error) {
 	err = b.call(ctx, LatestReplacer, func() error {
 		run = b.replacers[key]

@@ -8,7 +8,7 @@ import (
 	"runlock/backends"
 )
 
-// A Call names a method of the backend or of its locks.
+// A Call names a method of the backend or of its locks, or a part of a read.
 type Call string
 
 // The calls that a fault can hit.

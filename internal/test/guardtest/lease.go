@@ -7,53 +7,48 @@ import (
 	"runlock/backends"
 )
 
-var (
-	_ backends.LeaseStore        = LeaseOnly{}
-	_ backends.SessionLeaseStore = Sessions{}
-)
-
-// LeaseOnly is a backend whose locks are stored leases and nothing else.
-type LeaseOnly struct{ leaseStore }
-
-// TryLock fails, as it does on every such backend.
-func (LeaseOnly) TryLock(ctx context.Context, claim backends.Claim) (backends.Lock, error) {
-	return backends.LeaseOnly{}.TryLock(ctx, claim)
+// leasesAlone hides the backend's own locks.
+type leasesAlone struct {
+	backends.Backend
+	backends.Leaser
 }
 
-// Sessions is a backend with stored leases, whose own locks are the sessions.
-type Sessions struct {
+// withSessions is a backend with stored leases, whose own locks are the sessions.
+type withSessions struct {
 	leaseStore
-	sole bool
+	singleServer bool
 }
+
+var _ backends.Sessions = withSessions{}
 
 // KeepWithoutLease has nothing to change: no session here is [backends.ErrPassing].
-func (Sessions) KeepWithoutLease(context.Context, backends.Lock) error { return nil }
+func (withSessions) KeepWithoutLease(context.Context, backends.Lock) error { return nil }
 
-// SingleServer implements [backends.SessionLeaseStore].
-func (s Sessions) SingleServer() bool { return s.sole }
+func (s withSessions) SingleServer() bool { return s.singleServer }
+
+func (s withSessions) HeldBy(_ context.Context, claim backends.Claim) (bool, error) {
+	return s.Holder() == claim.Run, nil
+}
 
 // AsLeaseOnly returns the same storage as a backend without sessions.
-func (b *Backend) AsLeaseOnly() backends.Backend { return LeaseOnly{leaseStore{b}} }
+func (b *Backend) AsLeaseOnly() backends.Backend { return leasesAlone{b, leaseStore{b}} }
 
 // AsSingleServer returns the same storage as a backend whose session keeps all others out.
-func (b *Backend) AsSingleServer() backends.Backend { return Sessions{leaseStore{b}, true} }
+func (b *Backend) AsSingleServer() backends.Backend { return withSessions{leaseStore{b}, true} }
 
 // AsCluster returns the same storage as a backend whose session proves nothing.
-func (b *Backend) AsCluster() backends.Backend { return Sessions{leaseStore{b}, false} }
+func (b *Backend) AsCluster() backends.Backend { return withSessions{leaseStore{b}, false} }
 
 type leaseStore struct{ *Backend }
 
-func (s leaseStore) Leases(ctx context.Context, name string) (leases []backends.Lease, err error) {
-	err = s.call(ctx, Leases, func() error {
-		for key, lease := range s.leases {
-			if name == "" || key.Name == name {
-				lease.Left = time.Until(lease.Expires)
-				leases = append(leases, lease)
-			}
+func (b *Backend) leasesOf(name string) (leases []backends.Lease) {
+	for key, lease := range b.leases {
+		if name == "" || key.Name == name {
+			lease.Left = time.Until(lease.Expires)
+			leases = append(leases, lease)
 		}
-		return nil
-	})
-	return leases, err
+	}
+	return leases
 }
 
 // PutLease drops the process ID, since all runs of a test share one process.

@@ -3,6 +3,7 @@ package guardtest
 import (
 	"context"
 	"errors"
+	"time"
 
 	"runlock/backends"
 )
@@ -15,8 +16,8 @@ type heldLock struct {
 	claim backends.Claim
 }
 
-// TryLock implements [backends.Locker].
-func (b *Backend) TryLock(ctx context.Context, claim backends.Claim) (taken backends.Lock, err error) {
+// Lock never waits.
+func (b *Backend) Lock(ctx context.Context, claim backends.Claim, _ time.Duration) (taken backends.Lock, err error) {
 	err = b.call(ctx, TryLock, func() error {
 		if b.locks[claim.Key] != nil {
 			return backends.ErrBusy
@@ -45,3 +46,6 @@ func (l *heldLock) Release(ctx context.Context) error {
 		return nil
 	})
 }
+
+func (*heldLock) Watch(ctx context.Context) { <-ctx.Done() }
+func (*heldLock) Descriptors() []int        { return nil }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -16,37 +17,31 @@ type client struct {
 	loaded backends.RunID // whose record it last read
 }
 
-// A queueingClient is also a [backends.BlockingLocker].
-type queueingClient struct{ *client }
+// A lockingClient is also a [backends.Locker].
+type lockingClient struct{ *client }
 
 func (p *process) backend() backends.Backend {
 	c := &client{process: p}
 	switch {
-	case p.Forget:
-		return c.withEraser()
-	case p.h.Kind == Token:
-		return c
 	case p.h.LeaseOnly:
 		return leaseOnlyClient{c, leaseStore{c}}
 	case p.keepsLeases():
-		return leasingClient{queueingClient{c}, leaseStore{c}}
+		return leasingClient{lockingClient{c}, leaseStore{c}}
 	}
-	return queueingClient{c}
+	return lockingClient{c}
 }
 
-func (c *client) Where() string { return "memory" }
-func (c *client) Close() error  { return nil }
+func (c *client) Where() string                     { return "memory" }
+func (c *client) LockIDs(key backends.Key) []string { return []string{fmt.Sprint(key)} }
+func (c *client) Warnings() []backends.Warning      { return nil }
+func (c *client) Close() error                      { return nil }
 
 func (c *client) Terms() backends.Terms {
-	terms := backends.Terms{Lease: c.h.Lease, StopsUnrecorded: c.h.Kind != Session}
+	terms := backends.Terms{Lease: c.h.Lease, CanWait: c.h.Kind != Token && !c.h.LeaseOnly, StopsUnrecorded: c.h.Kind != Session}
 	if c.h.NoStore {
 		terms.NoStore = backends.ErrNoStore
 	}
 	return terms
-}
-
-func (c *client) TryLock(ctx context.Context, claim backends.Claim) (backends.Lock, error) {
-	return c.lock(ctx, claim, false)
 }
 
 func (c *client) lock(ctx context.Context, claim backends.Claim, queued bool) (backends.Lock, error) {
@@ -73,9 +68,10 @@ func (c *client) lock(ctx context.Context, claim backends.Claim, queued bool) (b
 	return lock{g}, nil
 }
 
-func (c queueingClient) WaitLock(
-	ctx context.Context, claim backends.Claim, timeout time.Duration,
-) (backends.Lock, error) {
+func (c lockingClient) Lock(ctx context.Context, claim backends.Claim, timeout time.Duration) (backends.Lock, error) {
+	if timeout == 0 || c.h.Kind == Token {
+		return c.lock(ctx, claim, false)
+	}
 	c.awaitThaw()
 	defer c.awaitThaw()
 	for end := time.Now().Add(timeout); ; {
@@ -127,7 +123,10 @@ func (l lock) Release(ctx context.Context) error {
 	}})
 }
 
-// A watchedLock is also a [backends.Watcher].
+func (lock) Watch(ctx context.Context) { <-ctx.Done() }
+func (lock) Descriptors() []int        { return nil }
+
+// A watchedLock learns at once that it was dropped.
 type watchedLock struct{ lock }
 
 func (l watchedLock) Watch(ctx context.Context) {
@@ -163,23 +162,34 @@ func fetch[T any](ctx context.Context, c *client, read func() (T, error)) (T, er
 	return value, nil
 }
 
-func (c *client) Load(ctx context.Context, key backends.Key) (backends.Record, error) {
+func (c *client) Read(ctx context.Context, query backends.Query) (backends.State, error) {
 	if c.h.NoStore {
-		return backends.Record{}, backends.ErrNoStore
+		return backends.State{}, backends.ErrNoStore
 	}
-	record, err := fetch(ctx, c, func() (backends.Record, error) {
-		if record := c.h.store.slot(key).record; record != nil {
-			return *record, nil
+	state, err := fetch(ctx, c, func() (state backends.State, _ error) {
+		state.Notes = c.readNotes(query.Notes)
+		if query.Leases {
+			state.Leases = c.readLeases(query.Key.Name)
 		}
-		return backends.Record{}, backends.ErrNoRecord
+		if query.Record {
+			state.Record, state.RecordErr = c.readRecord(query.Key)
+		}
+		return state, nil
 	})
-	if err == nil {
-		c.act(func() { c.loaded = record.Run })
+	if err == nil && query.Record && state.RecordErr == nil {
+		c.act(func() { c.loaded = state.Record.Run })
 	}
-	return record, err
+	return state, err
 }
 
-// Save overwrites only the record that Load saw, or the run's own.
+func (c *client) readRecord(key backends.Key) (backends.Record, error) {
+	if record := c.h.store.slot(key).record; record != nil {
+		return *record, nil
+	}
+	return backends.Record{}, backends.ErrNoRecord
+}
+
+// Save overwrites only the record that Read saw, or the run's own.
 // That is the weakest way to keep the rule on delayed saves.
 func (c *client) Save(ctx context.Context, record backends.Record, _ bool) error {
 	if c.h.NoStore {

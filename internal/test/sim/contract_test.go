@@ -9,12 +9,9 @@ import (
 )
 
 var abilities = map[Kind][]contract.Ability{
-	Kernel: {contract.NoteStore, contract.BlockingLocker, contract.ReplaceOrder},
-	Token:  {contract.Expiry, contract.NoteStore, contract.ReplaceOrder},
-	Session: {
-		contract.BlockingLocker, contract.Expiry, contract.LeaseStore, contract.NoteStore,
-		contract.ReplaceOrder, contract.SessionLeaseStore, contract.StateReader, contract.Watcher,
-	},
+	Kernel:  {contract.Locker, contract.Waiting},
+	Token:   {contract.Locker, contract.Expiry},
+	Session: {contract.Locker, contract.Waiting, contract.Expiry, contract.Leaser, contract.Sessions},
 }
 
 func TestKeepsTheBackendContract(t *testing.T) {
@@ -22,32 +19,19 @@ func TestKeepsTheBackendContract(t *testing.T) {
 		t.Run(kind.String(), func(t *testing.T) {
 			t.Parallel()
 			contract.Check(t, lockName, abilities[kind], func(lease time.Duration) contract.Store {
-				return newContractStore(kind, lease, Call{})
+				return newContractStore(kind, lease)
 			})
 		})
 	}
 }
 
-// Only a call with --forget gets a backend that can erase.
-func TestKeepsTheBackendContractForForget(t *testing.T) {
-	for kind := range kinds {
-		t.Run(kind.String(), func(t *testing.T) {
-			t.Parallel()
-			declared := append([]contract.Ability{contract.Eraser}, abilities[kind]...)
-			contract.Check(t, lockName, declared, func(lease time.Duration) contract.Store {
-				return newContractStore(kind, lease, Call{Forget: true})
-			})
-		})
-	}
-}
-
-func newContractStore(kind Kind, lease time.Duration, call Call) contract.Store {
+func newContractStore(kind Kind, lease time.Duration) contract.Store {
 	if kind == Kernel {
 		lease = 0
 	}
 	h := newHistory(Scenario{Kind: kind, Lease: lease, Leases: kind == Session})
 	return contract.Store{
-		Open: func(int) backends.Backend { return h.newProcess(call).backend() },
+		Open: func(int) backends.Backend { return h.newProcess(Call{}).backend() },
 		Drop: func(key backends.Key) {
 			h.locked(func() { h.store.sessions[place{Key: key}].holder.drop() })
 		},

@@ -55,12 +55,12 @@ func (g *grant) protects() bool { return g.valid() && (g.stored || !g.p.h.Cluste
 
 func (p *process) keepsLeases() bool { return p.h.Leases && !p.Leaseless }
 
-// A leaseStore adds [backends.LeaseStore] to a client.
+// A leaseStore adds [backends.Leaser] to a client.
 type leaseStore struct{ of *client }
 
 // A leasingClient has sessions and leases.
 type leasingClient struct {
-	queueingClient
+	lockingClient
 	leaseStore
 }
 
@@ -70,44 +70,26 @@ type leaseOnlyClient struct {
 	leaseStore
 }
 
-func (leaseOnlyClient) TryLock(ctx context.Context, claim backends.Claim) (backends.Lock, error) {
-	return backends.LeaseOnly{}.TryLock(ctx, claim)
-}
-
 func (c leasingClient) SingleServer() bool { return !c.h.Cluster }
 
-func (s leaseStore) Leases(ctx context.Context, name string) ([]backends.Lease, error) {
-	c := s.of
-	return fetch(ctx, c, func() (leases []backends.Lease, _ error) {
-		for key, stored := range c.h.store.leases {
-			if l := stored.Lease; name == "" || key.Name == name {
-				l.Left = time.Until(l.Expires)
-				leases = append(leases, l)
-				if l.Run != "" && l.Left > 0 && stored.holder.p != c.process {
-					c.refused[key.Slot] = true
-				}
-			}
-		}
-		return leases, nil
+func (c leasingClient) HeldBy(ctx context.Context, claim backends.Claim) (bool, error) {
+	return fetch(ctx, c.of, func() (bool, error) {
+		holder := c.h.store.lockAt(c.process, claim.Key).liveHolder()
+		return holder != nil && holder.claim == claim, nil
 	})
 }
 
-// ReadState fails unless all is stored, as the real backend's does.
-func (c leasingClient) ReadState(ctx context.Context, key backends.Key, notes []backends.NoteKey) (backends.State, error) {
-	state, err := fetch(ctx, c.of, func() (state backends.State, _ error) {
-		stored, record := c.h.store.leases[key], c.h.store.slot(key).record
-		if stored == nil || record == nil {
-			return state, backends.ErrNoRecord
+func (c *client) readLeases(name string) (leases []backends.Lease) {
+	for key, stored := range c.h.store.leases {
+		if l := stored.Lease; name == "" || key.Name == name {
+			l.Left = time.Until(l.Expires)
+			leases = append(leases, l)
+			if l.Run != "" && l.Left > 0 && stored.holder.p != c.process {
+				c.refused[key.Slot] = true
+			}
 		}
-		state.Lease, state.Record = stored.Lease, *record
-		state.Lease.Left = time.Until(stored.Expires)
-		state.Notes = c.h.store.readNotes(notes)
-		return state, nil
-	})
-	if err == nil {
-		c.act(func() { c.loaded = state.Record.Run })
 	}
-	return state, err
+	return leases
 }
 
 func (s leaseStore) writeLease(ctx context.Context, key backends.Key, write func(*lease) error) error {

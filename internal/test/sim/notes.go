@@ -10,14 +10,15 @@ import (
 	"runlock/backends"
 )
 
-func (c *client) Notes(ctx context.Context, keys []backends.NoteKey, _ bool) ([]backends.Note, error) {
-	return fetch(ctx, c, func() ([]backends.Note, error) { return c.h.store.readNotes(keys), nil })
-}
-
-func (s *store) readNotes(keys []backends.NoteKey) (notes []backends.Note) {
+// readNotes gives versions where the real backends do. Amend compares the text, so any will do.
+func (c *client) readNotes(keys []backends.NoteKey) (notes []backends.Note) {
 	for _, key := range keys {
-		text, exists := s.notes[key]
-		notes = append(notes, backends.Note{Text: slices.Clone(text), Exists: exists})
+		text, exists := c.h.store.notes[key]
+		note := backends.Note{Text: slices.Clone(text), Exists: exists}
+		if exists && c.h.Leases {
+			note.Version = 1
+		}
+		notes = append(notes, note)
 	}
 	return notes
 }
@@ -26,30 +27,40 @@ func (s *store) readNotes(keys []backends.NoteKey) (notes []backends.Note) {
 const longestContention = time.Second
 
 // Amend reads and then compares and sets, which is the weakest way to be atomic.
-func (c *client) Amend(ctx context.Context, key backends.NoteKey, _ bool, change func([]byte) ([]byte, error)) error {
+func (c *client) Amend(ctx context.Context, a backends.Amendment) error {
+	if text, ok := a.ChangeSeen(); ok {
+		if won, err := c.swapNote(ctx, a.Key, a.Seen.Text, text); err != nil || won {
+			return err
+		}
+	}
 	giveUp := time.Now().Add(longestContention)
 	for time.Now().Before(giveUp) {
-		notes, err := c.Notes(ctx, []backends.NoteKey{key}, false)
+		state, err := c.Read(ctx, backends.Query{Notes: []backends.NoteKey{a.Key}})
 		if err != nil {
 			return err
 		}
-		old, won := notes[0].Text, false
-		text, err := change(slices.Clone(old))
+		old := state.Notes[0].Text
+		text, err := a.Change(slices.Clone(old))
 		if err != nil || bytes.Equal(text, old) {
 			return err
 		}
-		err = c.send(ctx, request{writes: true, apply: func() error {
-			won = bytes.Equal(c.h.store.notes[key], old)
-			if won {
-				c.storeNote(key, text)
-			}
-			return nil
-		}})
-		if err != nil || won {
+		if won, err := c.swapNote(ctx, a.Key, old, text); err != nil || won {
 			return err
 		}
 	}
 	return backends.ErrBusy
+}
+
+func (c *client) swapNote(ctx context.Context, key backends.NoteKey, old, text []byte) (bool, error) {
+	var won bool
+	err := c.send(ctx, request{writes: true, apply: func() error {
+		won = bytes.Equal(c.h.store.notes[key], old)
+		if won {
+			c.storeNote(key, text)
+		}
+		return nil
+	}})
+	return err == nil && won, err
 }
 
 // storeNote is called with h.mu held.

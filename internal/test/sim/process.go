@@ -238,7 +238,11 @@ func (p *process) WatchParent() func() bool        { return func() bool { return
 func (p *process) OtherRuns(string) []job.OtherRun { return nil }
 func (p *process) OpenedSameStdout(int) bool       { return false }
 func (p *process) Getenv(string) string            { return "" }
-func (p *process) Catch() (chan os.Signal, func()) { return p.signals, func() {} }
+func (p *process) Catch() (chan os.Signal, <-chan struct{}) {
+	ready := make(chan struct{})
+	close(ready)
+	return p.signals, ready
+}
 
 func (p *process) ProcessID() string { return p.String() }
 

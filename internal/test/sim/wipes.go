@@ -15,37 +15,8 @@ type wipe struct {
 	slot   int      // the one that was forgotten
 }
 
-// An eraser adds [backends.Eraser] to the backend of a call with --forget.
-type eraser struct{ of *client }
-
-func (c *client) withEraser() backends.Backend {
-	if c.h.LeaseOnly {
-		return struct {
-			leaseOnlyClient
-			eraser
-		}{leaseOnlyClient{c, leaseStore{c}}, eraser{c}}
-	}
-	if c.keepsLeases() {
-		return struct {
-			leasingClient
-			eraser
-		}{leasingClient{queueingClient{c}, leaseStore{c}}, eraser{c}}
-	}
-	if c.h.Kind == Token {
-		return struct {
-			*client
-			eraser
-		}{c, eraser{c}}
-	}
-	return struct {
-		queueingClient
-		eraser
-	}{queueingClient{c}, eraser{c}}
-}
-
 // Erase removes the caller's stored lease too, and with it the fence, as the real backend does.
-func (e eraser) Erase(ctx context.Context, claim backends.Claim) error {
-	c := e.of
+func (c *client) Erase(ctx context.Context, claim backends.Claim) error {
 	return c.send(ctx, request{writes: true, apply: func() error {
 		s := &c.h.store
 		slot := s.slot(claim.Key)

@@ -9,26 +9,24 @@ import (
 
 // This file takes and shows the locks of a backend that has only leases, as guard would, so that the same rules hold for it.
 
-// WithLocks returns a backend whose TryLock and Inspect also work if it has only leases.
-func WithLocks(backend backends.Backend) backends.Backend { return party{Backend: backend} }
+// Take takes a lock without waiting, also on a backend that has only leases.
+func Take(ctx context.Context, backend backends.Backend, claim backends.Claim) (backends.Lock, error) {
+	return party{Backend: backend}.tryLock(ctx, claim)
+}
 
-// onlyLeases returns nil for a backend that has locks of its own.
-func (p party) onlyLeases() backends.LeaseStore {
-	if is[backends.SessionLeaseStore](p.Backend) {
-		return nil
-	}
-	store, _ := p.Backend.(backends.LeaseStore)
-	return store
+// Inspect also shows the holders on a backend that has only leases.
+func Inspect(ctx context.Context, backend backends.Backend, name string) ([]backends.LockStatus, error) {
+	return party{Backend: backend}.Inspect(ctx, name)
 }
 
 func inForce(l backends.Lease) bool { return l.Run != "" && l.Left > 0 }
 
-func (p party) TryLock(ctx context.Context, claim backends.Claim) (backends.Lock, error) {
-	store := p.onlyLeases()
-	if store == nil {
-		return p.Backend.TryLock(ctx, claim)
+func (p party) tryLock(ctx context.Context, claim backends.Claim) (backends.Lock, error) {
+	if locker, ok := p.Backend.(backends.Locker); ok {
+		return locker.Lock(ctx, claim, 0)
 	}
-	leases, err := store.Leases(ctx, claim.Name)
+	store := p.Backend.(backends.Leaser)
+	leases, err := backends.ReadLeases(ctx, p, claim.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -45,11 +43,10 @@ func (p party) TryLock(ctx context.Context, claim backends.Claim) (backends.Lock
 
 func (p party) Inspect(ctx context.Context, name string) ([]backends.LockStatus, error) {
 	seen, err := p.Backend.Inspect(ctx, name)
-	store := p.onlyLeases()
-	if store == nil || err != nil {
+	if is[backends.Locker](p.Backend) || err != nil {
 		return seen, err
 	}
-	leases, err := store.Leases(ctx, name)
+	leases, err := backends.ReadLeases(ctx, p, name)
 	for _, l := range slices.DeleteFunc(leases, func(l backends.Lease) bool { return !inForce(l) }) {
 		i := slices.IndexFunc(seen, func(s backends.LockStatus) bool { return s.Key == l.Key })
 		if i < 0 {
@@ -62,9 +59,11 @@ func (p party) Inspect(ctx context.Context, name string) ([]backends.LockStatus,
 }
 
 type leaseLock struct {
-	store backends.LeaseStore
+	store backends.Leaser
 	lease backends.Lease
 }
 
 func (l leaseLock) Renew(ctx context.Context) error   { return l.store.PutLease(ctx, l.lease, l.lease) }
 func (l leaseLock) Release(ctx context.Context) error { return l.store.EndLease(ctx, l.lease.Claim) }
+func (leaseLock) Watch(ctx context.Context)           { <-ctx.Done() }
+func (leaseLock) Descriptors() []int                  { return nil }
