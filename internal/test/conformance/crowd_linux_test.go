@@ -16,65 +16,72 @@ var crowdSize = flag.Int("crowd", 48, "how many runs of one name end at once, up
 
 // A crowd is runs that each have a slot, and whose jobs wait for one file lock.
 type crowd struct {
-	dir   string
-	slots int
-	runs  []*bed.Process
+	gate *bed.Job
+	runs []*bed.Process
 }
 
-// join returns once n more runs are in their jobs, which the given shell runs.
-func (c *crowd) join(s *site, n int, shell string) {
-	s.Helper()
+// gather returns once every slot has a run in its job. The runs start one by one, and the sites take turns.
+func gather(sites ...*site) crowd {
 	const script = `echo >>"$0/started"; exec flock -s "$0/gate" true`
-	for range n {
-		run := s.start("--lease", "10m", "--slots", strconv.Itoa(c.slots), "-w", "forever", shell, "-c", script, c.dir)
-		c.runs = append(c.runs, run)
-		bed.Await(s, "the job to start", func() bool { return len(bed.Read(c.dir+"/started")) == len(c.runs) })
+	dir := bed.Dir(sites[0])
+	var c crowd
+	_, c.gate = bed.HoldWith(sites[0], bed.Simple, "flock", dir+"/gate")
+	for i := range *crowdSize {
+		s := sites[i%len(sites)]
+		c.runs = append(c.runs, s.start("--lease", "10m", "--slots", strconv.Itoa(*crowdSize), "-w", "forever", "sh", "-c", script, dir))
+		bed.Await(s, "the job to start", func() bool { return len(bed.Read(dir+"/started")) == len(c.runs) })
 	}
+	return c
 }
 
-// endAtOnce lets gather start the runs, ends all of their jobs, and returns the stored history.
-// Status would add the runs that only a record tells of.
-func (s *site) endAtOnce(slots int, gather func(*crowd)) (summary, runs string) {
-	s.Helper()
-	c := &crowd{dir: bed.Dir(s), slots: slots}
-	_, gate := bed.HoldWith(s, bed.Simple, "flock", c.dir+"/gate")
-	gather(c)
-	gate.Release()
+func (c crowd) endAtOnce() {
+	c.gate.Release()
 	for _, run := range c.runs {
 		run.Wait().Exited(0)
 	}
+}
+
+// runsInHistory returns the stored count. Status would add the runs that only a record tells of.
+func (s *site) runsInHistory() int {
+	s.Helper()
 	backend := s.open(0, time.Minute)
 	defer func() { _ = backend.Close() }()
 	keys := []backends.NoteKey{{Name: s.name, Kind: backends.HistoryNote}}
 	read, err := backend.Read(s.Context(), backends.Query{Notes: keys})
 	bed.Must(s, err)
-	summary, runs, _ = strings.Cut(string(read.Notes[0].Text), "\n")
-	return summary, runs
+	summary, _, _ := strings.Cut(string(read.Notes[0].Text), "\n")
+	var stored struct{ Runs int }
+	bed.Must(s, json.Unmarshal([]byte(summary), &stored))
+	return stored.Runs
+}
+
+// countACrowd allows that a run cannot add itself to the history in time. Guarantees promises only
+// that status counts it all the same, and that the next run in its slot adds it.
+func countACrowd(one, other *site) {
+	gather(one, other).endAtOnce()
+	for _, l := range one.status().Locks() {
+		if l.Runs != *crowdSize {
+			one.Fatalf("status counts %d of %d runs", l.Runs, *crowdSize)
+		}
+	}
+	next := gather(other, one)
+	if got := one.runsInHistory(); got != *crowdSize {
+		one.Errorf("the history has %d of %d runs, although each has a successor", got, *crowdSize)
+	}
+	next.endAtOnce()
 }
 
 func TestEveryRunOfACrowdIsCounted(t *testing.T) {
 	conformAlone(t, func(s *site) {
 		s = s.with(bed.StaticBinary(s))
-		summary, _ := s.endAtOnce(*crowdSize, func(c *crowd) { c.join(s, *crowdSize, "sh") })
-		var stored struct{ Runs int }
-		bed.Must(s, json.Unmarshal([]byte(summary), &stored))
-		if stored.Runs != *crowdSize {
-			s.Errorf("%d of %d runs are counted", stored.Runs, *crowdSize)
-		}
+		countACrowd(s, s)
 	})
 }
 
-// Release 0.2.0 does not queue, and may lose its own runs, but no others.
-func TestEveryRunOfACrowdIsCountedBesideAnEarlierRelease(t *testing.T) {
-	const each = 16
+// Writers of a note take turns on MySQL, so both releases must agree on how.
+func TestEveryRunOfACrowdIsCountedBesideTheLastRelease(t *testing.T) {
 	s := newSite(t, (*site).onServer)
-	_, runs := s.endAtOnce(2*each, func(c *crowd) {
-		c.join(s.with(bed.Releases[1].Binary(s)), each, "sh")
-		c.join(s.with(bed.StaticBinary(s)), each, "/bin/sh")
-	})
-	if got := strings.Count(runs, "/bin/sh"); got != each {
-		t.Errorf("the history has %d of %d runs:\n%s", got, each, runs)
-	}
+	countACrowd(s.with(bed.StaticBinary(s)), s.with(bed.Releases[1].Binary(s)))
 }
 
 func TestEverySkipOfABurstIsCounted(t *testing.T) {
