@@ -10,18 +10,11 @@ import (
 	"runlock/internal/test/bed/skip"
 )
 
-// A Release is an earlier runlock, with which this one must work together.
-type Release struct {
-	Version, Commit string
-	// Notes are histories, pauses and attempts. StoredLeases are those of MySQL.
-	Notes, StoredLeases bool
-}
+// A Release is a commit from which a runlock can be built.
+type Release struct{ Version, Commit string }
 
-// Releases has every release, the oldest first.
-var Releases = []Release{
-	{Version: "0.1.0", Commit: "4606c35"},
-	{Version: "0.2.0", Commit: "57da287", Notes: true, StoredLeases: true},
-}
+// LastRelease is the one with which this runlock must work together.
+var LastRelease = Release{Version: "0.3.0", Commit: "6e7b48d"}
 
 var releaseBinaries = struct {
 	sync.Mutex

@@ -73,7 +73,7 @@ func (a Account) StateDB(t testing.TB) string {
 	return db
 }
 
-// OldStateDB is [Account.StateDB] with only the grant that release 0.1.0 documents, which starts no job.
+// OldStateDB is [Account.StateDB] with only the grant on the table of records, which starts no job.
 func (a Account) OldStateDB(t testing.TB) string {
 	t.Helper()
 	db := Unique("db")

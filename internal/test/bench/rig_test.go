@@ -52,7 +52,7 @@ func compare(b *testing.B, entrants ...entrant) {
 }
 
 var (
-	latest      = bed.Releases[len(bed.Releases)-1]
+	latest      = bed.LastRelease
 	lastVersion = latest.Version
 )
 

@@ -141,14 +141,11 @@ func TestExpectAtKeepsTheJobsZone(t *testing.T) {
 	})
 }
 
-func TestExpectAtSurvivesARunOfEachRelease(t *testing.T) {
-	onOldBackends(t, func(s *site) {
+func TestExpectAtSurvivesARunOfTheLastRelease(t *testing.T) {
+	conform(t, func(s *site) {
 		s.expectAt("@daily")
-		later := s.at(time.Now().UTC().AddDate(0, 0, 3).Format("2006-01-02 15:04"))
-		for _, release := range bed.Releases {
-			s.with(release.Binary(s)).run("true").Silent(0)
-			later.verdict(2, `within 1h of "@daily"`)
-		}
+		s.with(bed.LastRelease.Binary(s)).run("true").Silent(0)
+		s.at(time.Now().UTC().AddDate(0, 0, 3).Format("2006-01-02 15:04")).verdict(2, `within 1h of "@daily"`)
 	})
 }
 

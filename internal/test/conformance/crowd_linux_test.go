@@ -81,7 +81,7 @@ func TestEveryRunOfACrowdIsCounted(t *testing.T) {
 // Writers of a note take turns on MySQL, so both releases must agree on how.
 func TestEveryRunOfACrowdIsCountedBesideTheLastRelease(t *testing.T) {
 	s := newSite(t, (*site).onServer)
-	countACrowd(s.with(bed.StaticBinary(s)), s.with(bed.Releases[1].Binary(s)))
+	countACrowd(s.with(bed.StaticBinary(s)), s.with(bed.LastRelease.Binary(s)))
 }
 
 func TestEverySkipOfABurstIsCounted(t *testing.T) {

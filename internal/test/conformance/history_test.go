@@ -161,7 +161,6 @@ func hasForgotten(result bed.Result) bool {
 	return result.Status == 0
 }
 
-// The samples are in the format of release 0.2.0. Every later one must read them.
 func TestReadsNotesOfFormat1(t *testing.T) {
 	conform(t, func(s *site) {
 		for _, kind := range []backends.NoteKind{backends.HistoryNote, backends.SkipsNote, backends.PauseNote} {

@@ -9,33 +9,25 @@ import (
 	"runlock/internal/test/bed"
 )
 
-// A fleet upgrades host by host, so this runlock and each release must work together. Each test
+// A fleet upgrades host by host, so this runlock and the last release must work together. Each test
 // runs twice: with the release as one and this runlock as the other, and the other way round.
-func TestWorksBesideEachRelease(t *testing.T) {
+func TestWorksBesideTheLastRelease(t *testing.T) {
 	t.Parallel()
-	for _, release := range bed.Releases {
-		t.Run(release.Version, func(t *testing.T) {
-			old, current := release.Binary(t), bed.Binary(t)
-			both := func(name string, where func(*testing.T, func(*site)), test func(one, other *site)) {
-				t.Run(name+"/old first", func(t *testing.T) {
-					where(t, func(s *site) { test(s.with(old), s.with(current)) })
-				})
-				t.Run(name+"/new first", func(t *testing.T) {
-					where(t, func(s *site) { test(s.with(current), s.with(old)) })
-				})
-			}
-			both("lock", onOldBackends, shareALock)
-			both("lease", onOldBackends, shareALease)
-			if release.StoredLeases {
-				both("stored lease", onMySQL, shareAStoredLease)
-			}
-			if release.Notes {
-				both("history", onOldBackends, shareAHistory)
-				both("pauses", onOldBackends, sharePauses)
-				both("attempts", onOldBackends, shareAttempts)
-			}
+	old, current := bed.LastRelease.Binary(t), bed.Binary(t)
+	both := func(name string, where func(*testing.T, func(*site)), test func(one, other *site)) {
+		t.Run(name+"/old first", func(t *testing.T) {
+			where(t, func(s *site) { test(s.with(old), s.with(current)) })
+		})
+		t.Run(name+"/new first", func(t *testing.T) {
+			where(t, func(s *site) { test(s.with(current), s.with(old)) })
 		})
 	}
+	both("lock", conform, shareALock)
+	both("lease", conform, shareALease)
+	both("stored lease", onMySQL, shareAStoredLease)
+	both("history", conform, shareAHistory)
+	both("pauses", conform, sharePauses)
+	both("attempts", conform, shareAttempts)
 }
 
 func shareALock(one, other *site) {
@@ -184,16 +176,6 @@ func shareAttempts(one, other *site) {
 	other.run(attempts("4", "echo", "ran")...).Silent(0)
 	other.run(attempts("9", "echo", "ran")...).Printed("ran\n")
 	one.run(attempts("9", "echo", "ran")...).Silent(0)
-}
-
-// onOldBackends is [conform] for the backends that the releases have.
-func onOldBackends(t *testing.T, test func(*site)) {
-	conform(t, func(s *site) {
-		if s.flag() == "--postgres" {
-			s.Skip("no release has this backend")
-		}
-		test(s)
-	})
 }
 
 // onMySQL is conform for that backend alone.

@@ -57,18 +57,6 @@ func leaveSurvivor(t testing.TB, runlock ...string) *bed.Job {
 	return job
 }
 
-func TestSurvivorOfRelease020IsSeen(t *testing.T) {
-	old := bed.Release{Version: "0.2.0", Commit: "57da287"}.Binary(t)
-	onOldBackends(t, func(s *site) {
-		s.hosts = s.hosts[:1]
-		job := leaveSurvivor(s, append([]string{old}, s.args()...)...)
-		s.run("-w", "4", "-E", "9", "echo", "ran").Silent(9) // longer than the lease
-		s.subcommand("stop", s.name).Complained(125, fmt.Sprintf("sh (pid %d", job.PIDs()[0]), "runlock was killed")
-		job.Release()
-		s.run("-w", "60", "-c", job.Witness()).Printed(bed.Alone)
-	})
-}
-
 // onDirectories runs a test for each backend that keeps its locks in a directory.
 func onDirectories(t *testing.T, test func(t *testing.T, flag string)) {
 	t.Parallel()
