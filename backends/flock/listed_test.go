@@ -3,6 +3,7 @@
 package flock_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -87,8 +88,6 @@ func TestListedFileIsShownOnceWithItsSlots(t *testing.T) {
 	l.list(l.elsewhere + "//./x.lock")
 	l.list(link + "/../" + filepath.Base(l.elsewhere) + "/x.lock")
 	l.expectLocks(path+":1", path+":2")
-	earlier := bed.Releases[1].Binary(t)
-	bed.Launch(t, bed.Command(earlier, "status", "--json", "--dir", l.dir)).Wait().Printed("[]\n")
 	l.list(link + "/x.lock")
 	if got := l.status("--json").Locks(); len(got) != 2 {
 		t.Errorf("status lists %+v", got)
@@ -241,12 +240,16 @@ func TestRecordCannotNameAFileElsewhere(t *testing.T) {
 	l.expectLocks(planted + ":1")
 }
 
-func TestWhatRelease020ExpectedLastHolds(t *testing.T) {
+// An earlier release can leave a period without a pointer, and a period beside a schedule.
+func TestStoredPeriodIsListedAndOverridesASchedule(t *testing.T) {
 	l := newListing(t)
 	path := l.elsewhere + "/x.lock"
+	var sample map[string]string
+	bed.Must(t, json.Unmarshal([]byte(bed.Sample(t, "releases/0.2.0/flock/files.json")), &sample))
 	earlier := func() {
-		line := bed.Command(bed.Releases[1].Binary(t), "--dir", l.dir, "-n", path, "--expect-every", "1ms", "true")
-		bed.Launch(t, line).Wait().Silent(0)
+		for _, suffix := range []string{"", ".history"} {
+			bed.Write(t, path+suffix, sample["app/own.lock"+suffix])
+		}
 	}
 	earlier()
 	l.run(path, "true").Silent(0)

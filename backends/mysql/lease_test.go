@@ -140,13 +140,15 @@ func TestApplicationThatGetsInStopsTheHolder(t *testing.T) {
 	first.Wait().Complained(123, "lost lock", "without lease support")
 }
 
-func TestFirstReleaseThatComesAndGoesInAGapIsReported(t *testing.T) {
+// The last release keeps no lease if its account may not use that table.
+func TestRunWithoutALeaseThatComesAndGoesInAGapIsReported(t *testing.T) {
 	c := onSharedServer(t).leased("5m")
-	old := bed.Releases[0].Binary(t)
+	old, limited := bed.LastRelease.Binary(t), c.Server.Account(t, "")
+	c.Exec(t, "GRANT SELECT, INSERT, UPDATE, CREATE ON "+c.db+".runlock_state TO "+limited.User)
 	first, _ := c.hold(bed.Simple)
 	first.Freeze()
 	c.Exec(t, "KILL ?", c.owner())
-	bed.Launch(t, bed.Command(append([]string{old}, c.args("-w", "60", "echo", "ran")...)...)).Wait().Printed("ran\n")
+	bed.Launch(t, bed.Command(append([]string{old}, c.via(limited.URL()).args("-q", "-w", "60", "echo", "ran")...)...)).Wait().Printed("ran\n")
 	first.Signal(syscall.SIGCONT)
 	first.Wait().Complained(123, "lost lock", "had it for a while")
 }

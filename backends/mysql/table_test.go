@@ -119,7 +119,7 @@ func TestNamesThatShareALockShareARecord(t *testing.T) {
 	c := onSharedServer(t).leased("6s")
 	upper, lower := *c, *c
 	upper.name, lower.name = "Été "+c.name, "éTÉ "+c.name
-	first, _ := bed.HoldWith(t, bed.Simple, append([]string{bed.Releases[0].Binary(t)}, upper.args("--once-per", "36500d")...)...)
+	first, _ := bed.HoldWith(t, bed.Simple, append([]string{bed.LastRelease.Binary(t)}, upper.args("--once-per", "36500d")...)...)
 	if c.MariaDB { // two locks
 		lower.run("--once-per", "36500d", "echo", "ran").Printed("ran\n")
 		c.subcommand("status", lower.name).Exited(1)
