@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	static = sync.OnceValues(func() (string, error) { return build(Root(), "CGO_ENABLED=0") })
+	static = sync.OnceValues(func() (string, error) { return buildStatic(Root()) })
 	racy   = sync.OnceValues(func() (string, error) { return build(Root(), "CGO_ENABLED=1", "-race") })
 )
 
@@ -46,7 +46,7 @@ type Extra string
 // Mutant builds a runlock in which one piece of one source file is replaced.
 func Mutant(t testing.TB, file, old, replacement string, extras ...Extra) string {
 	t.Helper()
-	binary, err := build(Root(), "CGO_ENABLED=0", "-overlay", Overlay(t, file, old, replacement, extras...))
+	binary, err := buildStatic(Root(), "-overlay", Overlay(t, file, old, replacement, extras...))
 	Must(t, err)
 	return binary
 }
@@ -69,9 +69,14 @@ func Overlay(t testing.TB, file, old, replacement string, extras ...Extra) strin
 	return Write(t, dir+"/overlay.json", string(overlay))
 }
 
+// buildStatic has the flags of make, so that all such builds share their compiled packages.
+func buildStatic(source string, flags ...string) (string, error) {
+	return build(source, "CGO_ENABLED=0", append(flags, "-trimpath")...)
+}
+
 func build(source, cgo string, flags ...string) (string, error) {
 	path := filepath.Join(scratch, Unique("bin"), "runlock")
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, flags, []string{"."})...)
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", path}, flags, []string{"."})...)
 	cmd.Dir, cmd.Env = source, append(os.Environ(), cgo)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building runlock: %w\n%s", err, out)

@@ -27,7 +27,7 @@ func (r Release) Binary(t testing.TB) string {
 	releaseBinaries.Lock()
 	defer releaseBinaries.Unlock()
 	if releaseBinaries.paths[r] == "" {
-		path, err := build(r.unpack(t), "CGO_ENABLED=0", "-trimpath", "-ldflags=-s -w")
+		path, err := buildStatic(r.unpack(t))
 		Must(t, err)
 		releaseBinaries.paths[r] = path
 	}

@@ -2,9 +2,7 @@ package conformance
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -12,30 +10,14 @@ import (
 	"runlock/internal/test/bed"
 )
 
-// stoppedClock is a runlock whose wall clock stands at the time after which its file is named.
-// So one build serves for all times.
-var stoppedClock struct {
-	sync.Mutex
-	binary string
-}
-
-func stoppedClockBinary(t *testing.T) string {
-	stoppedClock.Lock()
-	defer stoppedClock.Unlock()
-	if stoppedClock.binary == "" {
-		stoppedClock.binary = bed.Mutant(t, "internal/clock/clock.go", "time.Now()", "timeInName()", `package clock
-			import ("os"; "path"; "time")
-			func timeInName() time.Time { at, _ := time.Parse("2006-01-02 15:04", path.Base(os.Args[0])); return at.Local() }`)
-	}
-	return stoppedClock.binary
-}
-
 // at returns the site with its clock at a time in UTC, such as "2030-01-04 03:00". That day is a Friday.
 func (s *site) at(when string) *site {
-	link := bed.Dir(s) + "/" + when
-	bed.Must(s, os.Symlink(stoppedClockBinary(s.T), link))
-	return s.with(link)
+	at, err := time.Parse("2006-01-02 15:04", when)
+	bed.Must(s, err)
+	return s.withClock(at)
 }
+
+func (s *site) withClock(at time.Time) *site { return s.with(bed.NewClock(s, at).Binary) }
 
 // inZone runs runlock with no arguments but the given ones.
 func (s *site) inZone(zone string, args ...string) bed.Result {
@@ -145,7 +127,7 @@ func TestExpectAtSurvivesARunOfTheLastRelease(t *testing.T) {
 	conform(t, func(s *site) {
 		s.expectAt("@daily")
 		s.with(bed.LastRelease.Binary(s)).run("true").Silent(0)
-		s.at(time.Now().UTC().AddDate(0, 0, 3).Format("2006-01-02 15:04")).verdict(2, `within 1h of "@daily"`)
+		s.withClock(time.Now().AddDate(0, 0, 3)).verdict(2, `within 1h of "@daily"`)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"runlock/internal/test/bed"
 )
@@ -107,7 +108,6 @@ func TestHostsThatAlternateOnALocalLockAreRefused(t *testing.T) {
 	bed.NeedNamespaces(t)
 	t.Parallel()
 	s := newSite(t, (*site).inDir)
-	tomorrow := withClock(t, "time.Now().Add(25*time.Hour)")
 	runOn := func(s *site, host string) bed.Result {
 		export := `mount -t tmpfs none /var/lib && mkdir /var/lib/nfs && printf '%s\t*\n' "$0" >/var/lib/nfs/etab && exec "$@"`
 		argv := append([]string{"unshare", "--mount", "sh", "-c", export, s.hosts[0][1]}, s.as(host, "-q", "echo", "ran")...)
@@ -118,5 +118,5 @@ func TestHostsThatAlternateOnALocalLockAreRefused(t *testing.T) {
 	}
 	runOn(s, "a").Complained(125, "also runs on b", "--shared-dir")
 	runOn(s, "b").Printed("ran\n")
-	runOn(s.with(tomorrow), "a").Printed("ran\n")
+	runOn(s.withClock(time.Now().Add(25*time.Hour)), "a").Printed("ran\n")
 }

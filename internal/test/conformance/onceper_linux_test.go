@@ -1,8 +1,6 @@
 package conformance
 
 import (
-	"fmt"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -10,41 +8,24 @@ import (
 	"runlock/internal/test/bed"
 )
 
-// withClock builds a runlock whose wall clock is the given Go expression.
-func withClock(t *testing.T, expression string) string {
-	return bed.Mutant(t, "internal/clock/clock.go", "time.Now()", expression)
-}
-
-// withClockOfFile builds a runlock whose wall clock is a file's modification time.
-func withClockOfFile(t *testing.T, path string) string {
-	return bed.Mutant(t, "internal/clock/clock.go", "time.Now()", "clockFromFile()", bed.Extra(fmt.Sprintf(`package clock
-		import ("os"; "time")
-		func clockFromFile() time.Time { info, _ := os.Stat(%q); return info.ModTime() }`, path)))
-}
-
 func TestOncePerRunsOneOfTwelve(t *testing.T) {
-	// Clocks that stand some seconds apart, just after the hour.
-	var hosts []string
-	for _, second := range []int{0, 3, 9} {
-		hosts = append(hosts, withClock(t, fmt.Sprintf("time.Date(2030, 1, 1, 12, 0, %d, 0, time.UTC)", second)))
-	}
-	lagging := withClock(t, "time.Date(2030, 1, 1, 11, 59, 58, 0, time.UTC)")
-	nextHour := withClock(t, "time.Date(2030, 1, 1, 13, 0, 0, 0, time.UTC)")
-	conformAlone(t, func(s *site) {
+	conform(t, func(s *site) {
+		noon := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+		// Clocks that stand some seconds apart, just after the hour.
+		hosts := []*site{s.withClock(noon), s.withClock(noon.Add(3 * time.Second)), s.withClock(noon.Add(9 * time.Second))}
 		args := []string{"--once-per", "1h", "echo", "ran"}
-		if ran := s.race(12, func(i int) *bed.Process { return s.with(hosts[i%len(hosts)]).start(args...) }); ran != 1 {
+		if ran := s.race(12, func(i int) *bed.Process { return hosts[i%len(hosts)].start(args...) }); ran != 1 {
 			s.Errorf("%d of 12 ran", ran)
 		}
-		s.with(lagging).run(args...).Silent(0)
-		s.with(hosts[0]).run(args...).Silent(0)
-		s.with(nextHour).run(args...).Printed("ran\n")
+		s.withClock(noon.Add(-2 * time.Second)).run(args...).Silent(0)
+		hosts[0].run(args...).Silent(0)
+		s.withClock(noon.Add(time.Hour)).run(args...).Printed("ran\n")
 	})
 }
 
 func TestFarOffClockDoesNotBlockOthers(t *testing.T) {
-	future := withClock(t, fmt.Sprintf("time.Now().Add(%d)", 400*24*time.Hour))
 	conform(t, func(s *site) {
-		s.with(future).run("--once-per", "1d", "echo", "ran").Printed("ran\n")
+		s.withClock(time.Now().AddDate(0, 0, 400)).run("--once-per", "1d", "echo", "ran").Printed("ran\n")
 		s.run("--once-per", "1d", "echo", "ran").Printed("ran\n")
 	})
 }
@@ -64,19 +45,16 @@ func TestCrashedRunHasUsedItsWindow(t *testing.T) {
 }
 
 func TestRunBelongsToTheWindowInWhichItWasInvoked(t *testing.T) {
-	clock := bed.Dir(t) + "/clock"
-	binary := withClockOfFile(t, clock)
-	set := func(day, hour int) {
-		at := time.Date(2030, 1, day, hour, 30, 0, 0, time.UTC)
-		bed.Must(t, os.Chtimes(bed.Write(t, clock, ""), at, at))
-	}
-	conformAlone(t, func(s *site) {
+	conform(t, func(s *site) {
+		clock := bed.NewClock(s, time.Now())
+		s = s.with(clock.Binary)
+		set := func(day, hour int) { clock.Set(time.Date(2030, 1, day, hour, 30, 0, 0, time.UTC)) }
 		daily := []string{"--once-per", "1d", "-v", "-w", "forever"}
 		// waitPastMidnight has a run that was invoked at 23:30 wait for the holder until 00:30.
 		waitPastMidnight := func(day int, holderFlags ...string) bed.Result {
 			set(day, 23)
-			_, job := bed.HoldWith(s, bed.Simple, append([]string{binary}, s.args(holderFlags...)...)...)
-			waiter := s.with(binary).start(append(daily, "echo", "ran")...)
+			_, job := s.hold(bed.Simple, holderFlags...)
+			waiter := s.start(append(daily, "echo", "ran")...)
 			waiter.AwaitStderr("waiting for lock")
 			set(day+1, 0)
 			job.Release()
@@ -87,7 +65,7 @@ func TestRunBelongsToTheWindowInWhichItWasInvoked(t *testing.T) {
 			s.Errorf("the run of the second day printed %q", got)
 		}
 		set(3, 23)
-		s.with(binary).run("--once-per", "1d", "echo", "ran").Printed("ran\n")
+		s.run("--once-per", "1d", "echo", "ran").Printed("ran\n")
 	})
 }
 
@@ -129,14 +107,11 @@ func TestWindowWhoseWriteLandsButFailsIsGivenBack(t *testing.T) {
 }
 
 func TestWindowLastsUntilItsEndInTheZoneThatUsedIt(t *testing.T) {
-	clock := bed.Dir(t) + "/clock"
-	binary := withClockOfFile(t, clock)
-	conformAlone(t, func(s *site) {
+	conform(t, func(s *site) {
 		fire := func(zone string, day, hour int, args ...string) bed.Result {
 			s.Helper()
 			at := time.Date(2030, 1, day, hour, 0, 0, 0, time.UTC)
-			bed.Must(s, os.Chtimes(bed.Write(s, clock, ""), at, at))
-			return s.with(binary).startInShell("TZ="+zone+` "$@"`, args...).Wait()
+			return s.withClock(at).startInShell("TZ="+zone+` "$@"`, args...).Wait()
 		}
 		daily := []string{"--once-per", "1d", "echo", "ran"}
 		for day := 1; day <= 2; day++ { // 23:00 is midnight in Berlin

@@ -20,7 +20,9 @@ var sampled = flag.String("sample", "", "the commit of a release, which then wri
 // writeSamples has the release fill a store on each backend that it knows.
 func writeSamples(t *testing.T, commit string) {
 	binary := bed.Release{Commit: commit}.Binary(t)
-	ask := func(question string) string { return bed.Launch(t, bed.Command(binary, question)).Wait().Exited(0).Stdout }
+	ask := func(question string) string {
+		return bed.Launch(t, bed.Command(binary, question)).Wait().Exited(0).Stdout
+	}
 	version, help := strings.Fields(ask("--version"))[1], ask("--help")
 	knows := func(args ...string) bool {
 		return !slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--") && !strings.Contains(help, arg+" ") })
