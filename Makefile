@@ -15,14 +15,18 @@ VM   := .cache/vm
 
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
 NEED  := internal/test/bed/need.sh
-# Most tests wait for leases and grace periods, so more run at once than there are cores.
-TEST  := go test -count=1 -timeout=40m -parallel=8
+# Most tests wait for leases and grace periods, so more packages and tests run at once than there are cores.
+# The race detector would sleep for a second after each package, and make lint does the vetting.
+TEST  := GORACE=atexit_sleep_ms=0 go test -count=1 -timeout=40m -vet=off -p=4 -parallel=24
+# A test that is slow by nature has a name that starts with this.
+SLOW  := ^TestSlow_
+SLOW_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestSlow_' .)))
 # Sets the servers for the tests, which then fail rather than skip without them. Neither gets a system service.
 WITH_SERVERS := RUNLOCK_TEST_SERVER=$$($(NEED) mariadbd mariadb-server-core) && export RUNLOCK_TEST_SERVER && \
 	RUNLOCK_TEST_POSTGRES=$$(internal/test/bed/postgres.sh) && export RUNLOCK_TEST_POSTGRES && \
 	$(NEED) my_print_defaults mariadb-client-core >/dev/null &&
 
-.PHONY: build install uninstall dist test test-full test-windows test-vm soak bench lint clean
+.PHONY: build install uninstall dist test test-slow test-full test-windows test-vm soak bench lint clean
 
 build: $(BINARY)
 
@@ -42,11 +46,15 @@ dist: $(BINARY) $(NFPM)
 
 test:
 	@$(NEED) gcc gcc libc6-dev >/dev/null # for the race detector
-	$(WITH_SERVERS) $(TEST) -race ./...
+	$(WITH_SERVERS) $(TEST) -race -skip '$(SLOW)' ./...
+
+test-slow:
+	@$(NEED) gcc gcc libc6-dev >/dev/null
+	$(WITH_SERVERS) $(TEST) -race -run '$(SLOW)' $(SLOW_PACKAGES)
 
 # Adds MySQL 8.4 and the newest PostgreSQL, from conda-forge unless MYSQLD and PGBIN name others, and the whole
 # conformance suite behind PgBouncer. The test of Group Replication needs root.
-test-full: test $(MYSQLD) $(PGBIN)/postgres
+test-full: test test-slow $(MYSQLD) $(PGBIN)/postgres
 	@{ $(NEED) ip iproute2 && $(NEED) pgbouncer pgbouncer; } >/dev/null
 	export RUNLOCK_TEST_SERVER=$(abspath $(MYSQLD)) RUNLOCK_TEST_POSTGRES=$(abspath $(PGBIN)) && \
 		$(TEST) -race -tags mysql ./backends/mysql/... ./backends/postgres/... ./internal/test/soak && \

@@ -12,11 +12,8 @@ import (
 	"runlock/internal/test/contract"
 )
 
-const (
-	// lease is short enough to wait out.
-	lease      = "6s"
-	racingRuns = 400
-)
+// lease is short enough to wait out.
+const lease = "6s"
 
 var systemFlockAbilities = []contract.Ability{contract.Descriptors}
 

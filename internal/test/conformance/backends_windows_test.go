@@ -3,10 +3,7 @@ package conformance
 import "runlock/internal/test/contract"
 
 // Under Wine a process is slow to start.
-const (
-	lease      = "1m"
-	racingRuns = 30
-)
+const lease = "1m"
 
 var (
 	systemFlockAbilities []contract.Ability

@@ -71,7 +71,7 @@ func countACrowd(one, other *site) {
 	next.endAtOnce()
 }
 
-func TestEveryRunOfACrowdIsCounted(t *testing.T) {
+func TestSlow_EveryRunOfACrowdIsCounted(t *testing.T) {
 	conformAlone(t, func(s *site) {
 		s = s.with(bed.StaticBinary(s))
 		countACrowd(s, s)
@@ -79,12 +79,12 @@ func TestEveryRunOfACrowdIsCounted(t *testing.T) {
 }
 
 // Writers of a note take turns on MySQL, so both releases must agree on how.
-func TestEveryRunOfACrowdIsCountedBesideTheLastRelease(t *testing.T) {
+func TestSlow_EveryRunOfACrowdIsCountedBesideTheLastRelease(t *testing.T) {
 	s := newSite(t, (*site).onServer)
 	countACrowd(s.with(bed.StaticBinary(s)), s.with(bed.LastRelease.Binary(s)))
 }
 
-func TestEverySkipOfABurstIsCounted(t *testing.T) {
+func TestSlow_EverySkipOfABurstIsCounted(t *testing.T) {
 	const skips = 200
 	conformAlone(t, func(s *site) {
 		s = s.with(bed.StaticBinary(s))

@@ -11,7 +11,7 @@ import (
 )
 
 // The pauses aim each signal at another moment of the start. The right result is the same for all.
-func TestEarlySignalCostsNeitherTheWindowNorTheLock(t *testing.T) {
+func TestSlow_EarlySignalCostsNeitherTheWindowNorTheLock(t *testing.T) {
 	binary := bed.StaticBinary(t)
 	conformAlone(t, func(s *site) {
 		signals := []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}

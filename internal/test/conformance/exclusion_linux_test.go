@@ -20,6 +20,10 @@ func TestLockIsFreeAfterEveryEnding(t *testing.T) {
 	})
 }
 
+func TestSlow_CounterRaceIsExact(t *testing.T) {
+	conform(t, func(s *site) { s.raceForACounter(400) })
+}
+
 func TestSignalEndsAWait(t *testing.T) {
 	conform(t, func(s *site) {
 		s.hold(bed.Simple)

@@ -26,28 +26,30 @@ func TestSecondRunSkipsQuietly(t *testing.T) {
 }
 
 func TestCounterRaceIsExact(t *testing.T) {
-	conformAlone(t, func(s *site) {
-		const workers = 8
-		s = s.with(bed.StaticBinary(s))
-		counter := bed.Write(s, bed.Dir(s)+"/counter", "0\n")
-		add := append([]string{"-w", "forever"}, bed.Increment(counter)...)
-		var running []*bed.Process
-		hasEnded := func(p *bed.Process) bool { return !p.Running() }
-		for started := 0; started < racingRuns || len(running) > 0; {
-			if started < racingRuns && len(running) < workers {
-				running = append(running, s.start(add...))
-				started++
-				continue
-			}
-			bed.Await(s, "a run to end", func() bool { return slices.ContainsFunc(running, hasEnded) })
-			i := slices.IndexFunc(running, hasEnded)
-			running[i].Wait().Silent(0)
-			running = slices.Delete(running, i, i+1)
+	conform(t, func(s *site) { s.raceForACounter(30) })
+}
+
+func (s *site) raceForACounter(runs int) {
+	const workers = 8
+	s = s.with(bed.StaticBinary(s))
+	counter := bed.Write(s, bed.Dir(s)+"/counter", "0\n")
+	add := append([]string{"-w", "forever"}, bed.Increment(counter)...)
+	var running []*bed.Process
+	hasEnded := func(p *bed.Process) bool { return !p.Running() }
+	for started := 0; started < runs || len(running) > 0; {
+		if started < runs && len(running) < workers {
+			running = append(running, s.start(add...))
+			started++
+			continue
 		}
-		if got, want := bed.Read(counter), fmt.Sprintln(racingRuns); got != want {
-			s.Errorf("the counter is %q, want %q", got, want)
-		}
-	})
+		bed.Await(s, "a run to end", func() bool { return slices.ContainsFunc(running, hasEnded) })
+		i := slices.IndexFunc(running, hasEnded)
+		running[i].Wait().Silent(0)
+		running = slices.Delete(running, i, i+1)
+	}
+	if got, want := bed.Read(counter), fmt.Sprintln(runs); got != want {
+		s.Errorf("the counter is %q, want %q", got, want)
+	}
 }
 
 func TestWaiterRunsAfterTheHolder(t *testing.T) {

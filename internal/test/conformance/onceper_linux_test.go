@@ -70,7 +70,7 @@ func TestRunBelongsToTheWindowInWhichItWasInvoked(t *testing.T) {
 }
 
 func TestReplaceNeverEvictsTheRunOfItsOwnWindow(t *testing.T) {
-	conformAlone(t, func(s *site) {
+	conform(t, func(s *site) {
 		for range 5 {
 			s.name = bed.Unique("job")
 			args := []string{"--once-per", century, "--replace", "-c", "sleep 1.2; echo ran"} // longer than a heartbeat

@@ -9,7 +9,7 @@ import (
 )
 
 func TestSlotsAreNeverShared(t *testing.T) {
-	conformAlone(t, func(s *site) {
+	conform(t, func(s *site) {
 		journal := bed.Dir(s) + "/journal"
 		line := fmt.Sprintf(`echo +$RUNLOCK_SLOT >>%s; sleep 0.1; echo -$RUNLOCK_SLOT >>%[1]s; echo ran`, journal)
 		if ran := s.race(20, func(int) *bed.Process { return s.start("--slots", "3", "-w", "forever", "-c", line) }); ran != 20 {

@@ -9,7 +9,7 @@ import (
 	"runlock/internal/test/bed"
 )
 
-func TestStatusNeverMakesARunSkip(t *testing.T) {
+func TestSlow_StatusNeverMakesARunSkip(t *testing.T) {
 	conformAlone(t, func(s *site) {
 		done := bed.Dir(s) + "/done"
 		var watchers []*bed.Process

@@ -119,7 +119,7 @@ func newLane(t *testing.T, binary string, number uint64, setUp func(*lane)) *lan
 	return l
 }
 
-func TestSoak(t *testing.T) {
+func TestSlow_Soak(t *testing.T) {
 	soaked := backends
 	if *more {
 		soaked = append(soaked, backend{"galera", onGalera}, backend{"pgbouncer", behindPgBouncer}, backend{"standby", onStandbys})
@@ -153,7 +153,7 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-func TestCheckerCatchesABuildThatDoesNotLock(t *testing.T) {
+func TestSlow_CheckerCatchesABuildThatDoesNotLock(t *testing.T) {
 	// Each run takes a lock of its own.
 	broken := bed.Mutant(t, "guard/acquire/acquire.go", "Name: a.Name, Slot: slot", "Name: a.Name + string(a.Run), Slot: slot")
 	for _, backend := range backends {
