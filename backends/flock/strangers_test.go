@@ -35,7 +35,7 @@ func TestForeignHolderIsNamedAndNeverSignalled(t *testing.T) {
 	}
 }
 
-func TestForeignHoldersAreSeenWhileOtherLocksComeAndGo(t *testing.T) {
+func TestSlow_ForeignHoldersAreSeenWhileOtherLocksComeAndGo(t *testing.T) {
 	const held = 300 // several pages of the kernel's list
 	dir := bed.Dir(t)
 	lock := func(name string) (fd int) {

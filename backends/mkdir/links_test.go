@@ -84,7 +84,7 @@ func TestSharedDirectoryItselfMayBeALink(t *testing.T) {
 	host(link).start(t, "3s", "--once-per", "1d", "echo", "ran").Wait().Printed("ran\n")
 }
 
-func TestLinkThatAppearsBetweenTwoCalls(t *testing.T) {
+func TestSlow_LinkThatAppearsBetweenTwoCalls(t *testing.T) {
 	for _, level := range levels {
 		t.Run(level, func(t *testing.T) {
 			private, check := privateDir(t)

@@ -19,6 +19,7 @@ func (c *client) optionFile(path, addr, more string) string {
 }
 
 func TestFailover(t *testing.T) {
+	t.Parallel()
 	for _, how := range []string{"old primary dies", "old primary turns read-only", "option file changes"} {
 		t.Run(how, func(t *testing.T) {
 			t.Parallel()
@@ -74,7 +75,7 @@ func TestProxyThatHangsUp(t *testing.T) {
 	}
 }
 
-func TestGalera(t *testing.T) {
+func TestSlow_Galera(t *testing.T) {
 	t.Parallel()
 	nodes := bed.NewGalera(t, 3)
 	c := newClient(t, nodes[2])

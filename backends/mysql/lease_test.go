@@ -141,7 +141,7 @@ func TestApplicationThatGetsInStopsTheHolder(t *testing.T) {
 }
 
 // The last release keeps no lease if its account may not use that table.
-func TestRunWithoutALeaseThatComesAndGoesInAGapIsReported(t *testing.T) {
+func TestSlow_RunWithoutALeaseThatComesAndGoesInAGapIsReported(t *testing.T) {
 	c := onSharedServer(t).leased("5m")
 	old, limited := bed.LastRelease.Binary(t), c.Server.Account(t, "")
 	c.Exec(t, "GRANT SELECT, INSERT, UPDATE, CREATE ON "+c.db+".runlock_state TO "+limited.User)

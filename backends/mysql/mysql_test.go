@@ -79,7 +79,7 @@ func TestExcludesAnApplicationBothWays(t *testing.T) {
 	}
 }
 
-func TestSkipsLeaveNothingBehind(t *testing.T) {
+func TestSlow_SkipsLeaveNothingBehind(t *testing.T) {
 	c := newClient(t, bed.NewServer(t))
 	first, job := c.hold(bed.Simple)
 	aborted := func() int { return c.Counter(t, "Aborted_clients") + c.Counter(t, "Aborted_connects") }

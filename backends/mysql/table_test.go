@@ -34,6 +34,7 @@ func TestNoTableWithoutStateDB(t *testing.T) {
 }
 
 func TestLockedTableStopsOnlyRunsThatNeedIt(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"READ", "WRITE"} {
 		t.Run(mode, func(t *testing.T) {
 			c := onSharedServer(t)
@@ -119,7 +120,7 @@ func TestNamesThatShareALockShareARecord(t *testing.T) {
 	c := onSharedServer(t).leased("6s")
 	upper, lower := *c, *c
 	upper.name, lower.name = "Été "+c.name, "éTÉ "+c.name
-	first, _ := bed.HoldWith(t, bed.Simple, append([]string{bed.LastRelease.Binary(t)}, upper.args("--once-per", "36500d")...)...)
+	first, _ := upper.hold(bed.Simple, "--once-per", "36500d")
 	if c.MariaDB { // two locks
 		lower.run("--once-per", "36500d", "echo", "ran").Printed("ran\n")
 		c.subcommand("status", lower.name).Exited(1)
