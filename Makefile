@@ -17,7 +17,7 @@ BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
 NEED  := internal/test/bed/need.sh
 # Most tests wait for leases and grace periods, so more packages and tests run at once than there are cores.
 # The race detector would sleep for a second after each package, and make lint does the vetting.
-TEST  := GORACE=atexit_sleep_ms=0 go test -count=1 -timeout=40m -vet=off -p=4 -parallel=24
+TEST  := GORACE=atexit_sleep_ms=0 go test -count=1 -timeout=40m -vet=off -p=4 -parallel=16
 # A test that is slow by nature has a name that starts with this.
 SLOW  := ^TestSlow_
 SLOW_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestSlow_' .)))

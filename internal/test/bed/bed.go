@@ -78,11 +78,16 @@ func Await(t testing.TB, what string, condition func() bool) {
 func AwaitWithin(t testing.TB, limit time.Duration, what string, condition func() bool) {
 	t.Helper()
 	deadline := time.Now().Add(limit)
-	for pause := time.Millisecond; !condition(); pause = min(2*pause, 20*time.Millisecond) {
+	for pause := time.Millisecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		begun := time.Now()
+		if condition() {
+			return
+		}
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
-		time.Sleep(pause)
+		// A condition that starts a process would otherwise keep a core busy.
+		time.Sleep(pause + min(8*time.Since(begun), 500*time.Millisecond))
 	}
 }
 

@@ -128,9 +128,10 @@ func (s *Server) options(t testing.TB, dir string) []string {
 	options := []string{
 		"--no-defaults", "--datadir=" + dir + "/data", "--tmpdir=" + dir, "--user=" + self.Username, "--skip-name-resolve",
 		"--innodb-buffer-pool-size=32M", "--innodb-flush-log-at-trx-commit=2", "--innodb-use-native-aio=0",
+		"--innodb-flush-method=nosync", // the tests end only the server's process, so what it has written survives
 	}
 	if s.MariaDB {
-		return append(options, "--innodb-log-file-size=8M")
+		return append(options, "--innodb-log-file-size=8M", "--debug-no-sync")
 	}
 	return append(options, "--innodb-redo-log-capacity=8M", "--mysqlx=OFF", "--skip-log-bin")
 }

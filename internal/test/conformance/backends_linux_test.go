@@ -24,6 +24,7 @@ var systemBackends = []backend{
 	}},
 	{"mkdir-on-two-mounts", func(s *site) {
 		dir := bed.Dir(s)
+		s.binary = bed.StaticBinary(s) // the race detector sees the same code on one mount
 		s.inSharedDir(dir, bed.NewMount(s, dir).Dir, bed.NewMount(s, dir).Dir)
 	}},
 }

@@ -123,7 +123,7 @@ func TestExpectAtKeepsTheJobsZone(t *testing.T) {
 	})
 }
 
-func TestExpectAtSurvivesARunOfTheLastRelease(t *testing.T) {
+func TestSlow_ExpectAtSurvivesARunOfTheLastRelease(t *testing.T) {
 	conform(t, func(s *site) {
 		s.expectAt("@daily")
 		s.with(bed.LastRelease.Binary(s)).run("true").Silent(0)

@@ -68,7 +68,7 @@ func TestHistoryHasEveryRunAndWhyItEnded(t *testing.T) {
 	})
 }
 
-func TestHistoryIsBounded(t *testing.T) {
+func TestSlow_HistoryIsBounded(t *testing.T) {
 	conform(t, func(s *site) {
 		for i := range 103 {
 			s.with(bed.StaticBinary(s)).run("-c", fmt.Sprint("exit ", i)).Silent(i)

@@ -11,7 +11,7 @@ import (
 
 // A fleet upgrades host by host, so this runlock and the last release must work together. Each test
 // runs twice: with the release as one and this runlock as the other, and the other way round.
-func TestWorksBesideTheLastRelease(t *testing.T) {
+func TestSlow_WorksBesideTheLastRelease(t *testing.T) {
 	t.Parallel()
 	old, current := bed.LastRelease.Binary(t), bed.Binary(t)
 	both := func(name string, where func(*testing.T, func(*site)), test func(one, other *site)) {

@@ -158,6 +158,7 @@ func TestSlow_CheckerCatchesABuildThatDoesNotLock(t *testing.T) {
 	broken := bed.Mutant(t, "guard/acquire/acquire.go", "Name: a.Name, Slot: slot", "Name: a.Name + string(a.Run), Slot: slot")
 	for _, backend := range backends {
 		t.Run(backend.name, func(t *testing.T) {
+			t.Parallel()
 			r := newLane(t, broken, 0, backend.setUp).soak(200, 0)
 			t.Log(r)
 			if len(r.overlaps) == 0 {
