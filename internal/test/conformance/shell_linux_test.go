@@ -4,8 +4,8 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
@@ -80,25 +80,41 @@ func TestSkipThatHasInheritedTheHoldersOutputIsQuiet(t *testing.T) {
 	start("true").Wait().Silent(0)
 }
 
+// onNewThread calls f on a thread that then ends, and returns its ID. The end of a thread kills the processes
+// that it has started, so it must be one that has served no other test, and none may run meanwhile.
+func onNewThread(t *testing.T, f func()) int {
+	old, err := os.ReadDir("/proc/self/task")
+	bed.Must(t, err)
+	found := make(chan int)
+	for {
+		go func() {
+			runtime.LockOSThread()
+			thread := syscall.Gettid()
+			if slices.ContainsFunc(old, func(e os.DirEntry) bool { return e.Name() == strconv.Itoa(thread) }) {
+				found <- 0
+				<-t.Context().Done() // so the next goroutine gets another
+				runtime.UnlockOSThread()
+				return
+			}
+			defer func() { found <- thread }()
+			f()
+		}()
+		if thread := <-found; thread != 0 {
+			return thread
+		}
+	}
+}
+
 func TestWaiterInCIOutlastsItsParentsThread(t *testing.T) {
-	t.Parallel()
 	s := newSite(t, (*site).inDir)
 	_, job := s.hold(bed.Simple)
 	cmd := bed.Command(append([]string{s.binary}, s.args("-w", "forever", "true")...)...)
 	cmd.Env, cmd.SysProcAttr.Pdeathsig = append(cmd.Env, "CI=true"), 0
 	var waiter *bed.Process
-	var thread int
-	var starter sync.WaitGroup
-	for waiter == nil {
-		starter.Go(func() {
-			runtime.LockOSThread() // so the thread ends with the goroutine, unless it is the first
-			if thread = syscall.Gettid(); thread != os.Getpid() {
-				waiter = bed.Launch(t, cmd)
-				waiter.AwaitStderr("waiting for lock")
-			}
-		})
-		starter.Wait()
-	}
+	thread := onNewThread(t, func() {
+		waiter = bed.Launch(t, cmd)
+		waiter.AwaitStderr("waiting for lock")
+	})
 	bed.Await(t, "the thread to end", func() bool { return !bed.Alive(thread) })
 	job.Release()
 	waiter.Wait().Exited(0)
