@@ -64,6 +64,9 @@ func countACrowd(one, other *site) {
 			one.Fatalf("status counts %d of %d runs", l.Runs, *crowdSize)
 		}
 	}
+	if one.runsInHistory() == *crowdSize {
+		return
+	}
 	next := gather(other, one)
 	if got := one.runsInHistory(); got != *crowdSize {
 		one.Errorf("the history has %d of %d runs, although each has a successor", got, *crowdSize)

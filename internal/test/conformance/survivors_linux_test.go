@@ -28,6 +28,7 @@ func outOfGroup(program string) string {
 
 func TestSurvivorKeepsTheLockBusyOnItsHost(t *testing.T) {
 	conform(t, func(s *site) {
+		s = s.with(bed.StaticBinary(s)) // each look for a survivor reads all of /proc, which is slow under the race detector
 		s.hosts = s.hosts[:1]
 		for _, flags := range [][]string{{"--lease", "3s"}, {"--lease", "3s", "--min-hold", "1h"}} {
 			first, job := s.hold(outOfGroup("setsid"), flags...)
