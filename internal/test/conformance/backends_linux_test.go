@@ -42,8 +42,8 @@ func (s *site) behindPgBouncer() {
 	s.onPostgresVia(role, bed.NewPgBouncer(s, role.Addr))
 }
 
-func TestBackendContractBehindPgBouncer(t *testing.T) {
-	t.Parallel()
+// It runs alone, since a crowd of writers that share two sessions has little time to spare.
+func TestSlow_BackendContractBehindPgBouncer(t *testing.T) {
 	newSite(t, (*site).behindPgBouncer).keepsTheContract()
 }
 
