@@ -2,23 +2,22 @@
 // Package backends says what it needs of a kind of lock.
 //
 // [Run] is the life of a run. [Status], [Survey], [Stop], [SetPause] and [Forget] act on a lock from outside.
-// The work is done by the packages under internal, each of which says what it owns and promises:
+// The work is done by the packages below this one, each of which says what it owns and promises:
 //
 //	acquire    gets the lock or says why not: pauses, slots, waiting, --replace, outages
-//	hold       keeps it by heartbeats, and says by when the job must be dead if it is lost
+//	lock       takes and renews it, and says by when the job must be dead if it is lost
 //	state      the record, the history and the window of --once-per
 //	supervise  the job, from its start until all of it is gone
-//	lease      makes a stored lease look like any other lock
 //	health     what status shows
 //
 // # Why two holders cannot overlap
 //
 // A backend gives a lock to one run at a time, until that run releases it, dies, or lets its lease run out.
 //
-//  1. The job starts only after the lock is taken, and only if hold still counts it as held.
+//  1. The job starts only after the lock is taken, and only if its keeper still counts it as held.
 //  2. Run releases the lock only after supervise has seen the job gone.
-//  3. hold counts the lease from when a heartbeat was sent, which is before the backend counts it from. If none
-//     is answered, supervise kills the job by nine tenths of the lease.
+//  3. The keeper counts the lease from when a heartbeat was sent, which is before the backend counts it from.
+//     If none is answered, supervise kills the job by nine tenths of the lease.
 //  4. If runlock is suspended then, the kernel kills it before the lease ends.
 //  5. If runlock dies, the kernel kills the job. A process that escapes that keeps the lock busy on its host.
 //

@@ -250,7 +250,7 @@ func TestRunNeedsFewQueriesAndLogins(t *testing.T) {
 		c.run("true").Silent(0)
 		log := bed.Read(server.Dir + "/log")[before:]
 		logins, queries = strings.Count(log, "connection authorized"), strings.Count(log, "statement: ")
-		if logins == 1 && 0 < queries && queries <= 12 {
+		if logins == 1 && 0 < queries && queries <= 8 {
 			return
 		}
 	}

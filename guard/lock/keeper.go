@@ -12,12 +12,6 @@ import (
 	"runlock/guard/system"
 )
 
-// This file keeps a lock while its job runs. It sends the heartbeats, takes the lock again if it has
-// gone, and says by when the job must be dead if it is lost.
-//
-// It promises that a loss is reported early enough to kill the job before the lease ends. For that it
-// counts from when a renewal was sent, never from the answer, and reports by a timer, since a call may hang.
-
 // lastCheckTime bounds the check of the lock at the job's end. With no answer, the lease decides.
 const lastCheckTime = 2 * time.Second
 
@@ -51,7 +45,10 @@ const (
 	jobOver
 )
 
-// A Keeper renews a lock in the background until it is released or lost.
+// A Keeper renews a lock in the background until it is released or lost, and takes it again if it has gone.
+//
+// It reports a loss early enough to kill the job before the lease ends. For that it counts from when a
+// renewal was sent, never from the answer, and reports by a timer, since a call may hang.
 type Keeper struct {
 	m       system.Machine
 	options KeepOptions

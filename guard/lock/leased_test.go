@@ -20,7 +20,7 @@ var errTableLocked = errors.New("the table is locked")
 type kind func(*guardtest.Backend) backends.Backend
 
 var (
-	leaseOnly    kind = (*guardtest.Backend).AsLeaseOnly
+	noSessions   kind = (*guardtest.Backend).WithoutSessions
 	singleServer kind = (*guardtest.Backend).AsSingleServer
 	cluster      kind = (*guardtest.Backend).AsCluster
 )
@@ -81,7 +81,7 @@ func keepFor(t *testing.T, held lock.Lock, d time.Duration) {
 
 // onEachKind tests a promise that holds with a session and without.
 func onEachKind(t *testing.T, test func(*testing.T, *guardtest.Backend, backends.Backend)) {
-	kinds := map[string]kind{"no session": leaseOnly, "single server": singleServer, "cluster": cluster}
+	kinds := map[string]kind{"no session": noSessions, "single server": singleServer, "cluster": cluster}
 	for name, as := range kinds {
 		guardtest.Run(t, name, func(t *testing.T) {
 			b := guardtest.New()

@@ -17,8 +17,8 @@ import (
 	"runlock/internal/test/bed/skip"
 )
 
-// patience is how long anything that should happen may take on a busy machine.
-const patience = 60 * time.Second
+// awaitLimit is how long anything that should happen may take on a busy machine.
+const awaitLimit = 60 * time.Second
 
 var (
 	scratch string
@@ -71,7 +71,7 @@ func Must(t testing.TB, err error) {
 // Await returns once the condition holds.
 func Await(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	AwaitWithin(t, patience, what, condition)
+	AwaitWithin(t, awaitLimit, what, condition)
 }
 
 // AwaitWithin is [Await] for what is slow.

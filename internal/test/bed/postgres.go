@@ -18,7 +18,7 @@ func (s *Postgres) AdminURL() string {
 
 // Try runs statements as the superuser, and returns the first value of the last.
 func (s *Postgres) Try(statements string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), awaitLimit)
 	defer cancel()
 	conn, err := pgconn.Connect(ctx, s.AdminURL())
 	if err != nil {

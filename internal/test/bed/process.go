@@ -98,7 +98,7 @@ func (p *Process) Wait() Result {
 	p.t.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(2 * patience):
+	case <-time.After(2 * awaitLimit):
 		p.t.Fatalf("%q is still running; stderr: %s", p.cmd.Args, Read(p.stderr))
 	}
 	r := Result{t: p.t, args: p.cmd.Args[1:], Status: p.cmd.ProcessState.ExitCode(), Stdout: readOutput(p.stdout), Stderr: readOutput(p.stderr)}

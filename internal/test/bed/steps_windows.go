@@ -127,7 +127,7 @@ func block(dir, name string) {
 	if name != "" {
 		check(os.WriteFile(filepath.Join(dir, name), []byte(strconv.Itoa(os.Getpid())), 0o644))
 	}
-	end := time.Now().Add(5 * patience)
+	end := time.Now().Add(5 * awaitLimit)
 	for Exists(dir) && !Exists(dir+"/released") && time.Now().Before(end) {
 		time.Sleep(50 * time.Millisecond)
 	}

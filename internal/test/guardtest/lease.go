@@ -30,8 +30,8 @@ func (s withSessions) HeldBy(_ context.Context, claim backends.Claim) (bool, err
 	return s.Holder() == claim.Run, nil
 }
 
-// AsLeaseOnly returns the same storage as a backend without sessions.
-func (b *Backend) AsLeaseOnly() backends.Backend { return leasesAlone{b, leaseStore{b}} }
+// WithoutSessions returns the same storage as a backend without sessions.
+func (b *Backend) WithoutSessions() backends.Backend { return leasesAlone{b, leaseStore{b}} }
 
 // AsSingleServer returns the same storage as a backend whose session keeps all others out.
 func (b *Backend) AsSingleServer() backends.Backend { return withSessions{leaseStore{b}, true} }

@@ -23,7 +23,7 @@ type lockingClient struct{ *client }
 func (p *process) backend() backends.Backend {
 	c := &client{process: p}
 	switch {
-	case p.h.LeaseOnly:
+	case p.h.NoSessions:
 		return leaseOnlyClient{c, leaseStore{c}}
 	case p.keepsLeases():
 		return leasingClient{lockingClient{c}, leaseStore{c}}
@@ -37,7 +37,7 @@ func (c *client) Warnings() []backends.Warning      { return nil }
 func (c *client) Close() error                      { return nil }
 
 func (c *client) Terms() backends.Terms {
-	terms := backends.Terms{Lease: c.h.Lease, CanWait: c.h.Kind != Token && !c.h.LeaseOnly, StopsUnrecorded: c.h.Kind != Session}
+	terms := backends.Terms{Lease: c.h.Lease, CanWait: c.h.Kind != Token && !c.h.NoSessions, StopsUnrecorded: c.h.Kind != Session}
 	if c.h.NoStore {
 		terms.NoStore = backends.ErrNoStore
 	}

@@ -167,7 +167,7 @@ var CloseCalls = []CloseCall{
 	}},
 	{"failover loses a lone lease during a short job", 5, milli, func(shift time.Duration) Scenario {
 		return Scenario{
-			Kind: Session, Lease: 30 * second, Leases: true, LeaseOnly: true,
+			Kind: Session, Lease: 30 * second, Leases: true, NoSessions: true,
 			Calls: []Call{
 				{Request: plain, Job: JobPlan{Length: second}},
 				{Host: 1, At: 200*milli + shift, Request: plain, Job: JobPlan{Length: 2 * second}},
@@ -177,7 +177,7 @@ var CloseCalls = []CloseCall{
 	}},
 	{"failover loses the renewals, and the newcomer's record looks like an old one", 5, milli, func(shift time.Duration) Scenario {
 		return Scenario{
-			Kind: Session, Lease: 30 * second, Leases: true, LeaseOnly: true, Skews: []time.Duration{0, -5 * time.Minute},
+			Kind: Session, Lease: 30 * second, Leases: true, NoSessions: true, Skews: []time.Duration{0, -5 * time.Minute},
 			Calls: []Call{
 				{Request: plain, Job: JobPlan{Length: 3 * time.Minute}},
 				{Host: 1, At: 51100*milli + shift, Request: plain, Job: JobPlan{Length: 3 * time.Minute}},
@@ -285,7 +285,7 @@ var CloseCalls = []CloseCall{
 	}},
 	{"failover sets a free lease back while a run is taking it", 30, 300 * micro, func(at time.Duration) Scenario {
 		return Scenario{
-			Kind: Session, Lease: shortLease, Leases: true, LeaseOnly: true,
+			Kind: Session, Lease: shortLease, Leases: true, NoSessions: true,
 			Calls:  []Call{{Request: plain}, {At: second, Request: plain}, {At: 2 * second, Request: plain}},
 			Faults: []Fault{{Kind: Restart, At: 2*second + at, For: micro, Lag: 1500 * milli}},
 		}
@@ -325,7 +325,7 @@ var CloseCalls = []CloseCall{
 	}},
 	{"signal while a lease is on its way", 60, 200 * micro, func(at time.Duration) Scenario {
 		return Scenario{
-			Kind: Session, Lease: 30 * second, Leases: true, LeaseOnly: true,
+			Kind: Session, Lease: 30 * second, Leases: true, NoSessions: true,
 			Calls: []Call{
 				{Request: plain},
 				{At: second, Request: plain},

@@ -32,11 +32,11 @@ type Scenario struct {
 	// Leases gives a Session backend stored leases. Cluster then puts each host on a node of its own,
 	// which knows only its own sessions.
 	Leases, Cluster bool
-	// LeaseOnly takes the sessions away from a backend with Leases.
-	LeaseOnly bool
-	Skews     []time.Duration // of each host's clock
-	Calls     []Call
-	Faults    []Fault
+	// NoSessions takes the sessions away from a backend with Leases.
+	NoSessions bool
+	Skews      []time.Duration // of each host's clock
+	Calls      []Call
+	Faults     []Fault
 	// Surveys are the times at which a monitor on host 0 asks for the verdict, besides the end.
 	Surveys []time.Duration
 }
@@ -51,7 +51,7 @@ type Call struct {
 	Pause *guard.PauseRequest
 	// Forget makes it --forget.
 	Forget bool
-	// Leaseless makes it a client that keeps no lease although others do, like release 0.1.0.
+	// Leaseless makes it a client that keeps no lease although others do.
 	Leaseless bool
 	guard.Request
 	Job JobPlan
@@ -147,7 +147,7 @@ func Draw(seed uint64) Scenario {
 	s.NoStore = s.Kind == Session && d.oneIn(5)
 	s.Leases = s.Kind == Session && !s.NoStore && !d.oneIn(4)
 	s.Cluster = s.Leases && d.oneIn(3)
-	s.LeaseOnly = s.Leases && !s.Cluster && d.oneIn(4)
+	s.NoSessions = s.Leases && !s.Cluster && d.oneIn(4)
 	skew := pick(d, 1, time.Second, 20*time.Second)
 	for range 1 + d.IntN(4) {
 		s.Skews = append(s.Skews, d.upTo(2*skew)-skew)
@@ -223,7 +223,7 @@ func (s *Scenario) drawFailover(d dice) {
 }
 
 // sessionIsProof reports whether a lock keeps all other runs out without a stored lease.
-func (s *Scenario) sessionIsProof() bool { return !s.Cluster && !s.LeaseOnly }
+func (s *Scenario) sessionIsProof() bool { return !s.Cluster && !s.NoSessions }
 
 // scale is the length that jobs, waits and faults are measured against.
 func (s *Scenario) scale() time.Duration { return max(s.Lease, 3*time.Second) }

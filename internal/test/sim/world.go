@@ -201,7 +201,7 @@ func (h *History) Timeline() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "seed %d: %v backend, lease %v, records %v, stored leases %v, "+
 		"cluster %v, only leases %v, clocks off by %v\n",
-		h.Seed, h.Kind, h.Lease, !h.NoStore, h.Leases, h.Cluster, h.LeaseOnly, h.Skews)
+		h.Seed, h.Kind, h.Lease, !h.NoStore, h.Leases, h.Cluster, h.NoSessions, h.Skews)
 	for _, e := range h.timeline {
 		fmt.Fprintf(&out, "%12.6fs  %v on host %d: %s\n", e.at.Seconds(), e.who, e.who.Host,
 			fmt.Sprintf(e.format, e.args...))
