@@ -18,7 +18,6 @@ import (
 	gofrs "github.com/gofrs/flock"
 
 	"runlock/backends"
-	"runlock/backends/internal/fileid"
 	"runlock/backends/internal/filename"
 )
 
@@ -91,7 +90,7 @@ func (b *backend) Close() error  { return nil }
 func (b *backend) LockIDs(key backends.Key) []string {
 	path, _ := b.path(key) // a name that has no path is never locked
 	_, file := filepath.Split(path)
-	return fileid.Of(dirOf(path), file)
+	return filename.LockIDs(dirOf(path), file)
 }
 
 func (b *backend) Read(ctx context.Context, query backends.Query) (state backends.State, err error) {

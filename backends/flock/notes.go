@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"syscall"
 	"time"
@@ -190,8 +191,13 @@ func (b *backend) prepareNote(name, lockFile string) error {
 }
 
 func syncWithDir(f *os.File) error {
-	if err := f.Sync(); err != nil {
+	// Windows cannot sync a directory, and NTFS journals its entries.
+	if err := f.Sync(); err != nil || runtime.GOOS == "windows" {
 		return err
 	}
-	return recordfile.SyncDir(dirOf(f.Name()))
+	dir, err := os.Open(dirOf(f.Name()))
+	if err != nil {
+		return err
+	}
+	return recordfile.SyncAndClose(dir)
 }

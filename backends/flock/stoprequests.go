@@ -36,10 +36,7 @@ func appendStop(path string, run backends.RunID, reason backends.StopReason) err
 	if err != nil || recordfile.FindStop(data, run) != "" {
 		return err
 	}
-	line, err := recordfile.EncodeStop(run, reason)
-	if err == nil {
-		_, err = f.Write(line)
-	}
+	_, err = f.Write(recordfile.EncodeStop(run, reason))
 	return err
 }
 

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"runlock/backends"
-	"runlock/backends/internal/fileid"
 	"runlock/backends/internal/filename"
 )
 
@@ -53,7 +52,7 @@ func (b *backend) Close() error                 { return nil }
 
 // LockIDs goes by the shared directory, since all below it comes and goes.
 func (b *backend) LockIDs(key backends.Key) []string {
-	return fileid.Of(b.dir, nameDir(key.Name)+"/"+strconv.Itoa(key.Slot))
+	return filename.LockIDs(b.dir, nameDir(key.Name)+"/"+strconv.Itoa(key.Slot))
 }
 
 func (b *backend) Read(_ context.Context, query backends.Query) (state backends.State, err error) {

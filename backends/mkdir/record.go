@@ -63,11 +63,8 @@ func (s slotDir) checkHeldBy(run backends.RunID) error {
 
 // PostStop addresses the run that the token names, so it needs no record.
 func (b *backend) PostStop(ctx context.Context, holder backends.LockStatus, reason backends.StopReason) error {
-	line, err := recordfile.EncodeStop(holder.Holder(), reason)
-	if err != nil {
-		return err
-	}
-	err = retryIfGone(func() error {
+	line := recordfile.EncodeStop(holder.Holder(), reason)
+	err := retryIfGone(func() error {
 		return b.inSlot(holder.Key, func(slot slotDir) error {
 			return slot.replace(stopFile, line, false, ctx.Err)
 		})

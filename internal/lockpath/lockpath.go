@@ -1,9 +1,15 @@
 // Package lockpath tells which lock names are the paths of lock files.
 package lockpath
 
-import "strings"
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
 
-// Is reports whether a name is the path of a lock file on this system.
+// Is reports whether a name is the path of a lock file on this system. Windows also takes C:\x,
+// \\server\share\x, \x, .\x and ..\x. A name such as "a:b" is no path.
 func Is(name string) bool {
-	return strings.HasPrefix(name, "/") || strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../") || isNative(name)
+	first, _, hasSlash := strings.Cut(filepath.ToSlash(name), "/")
+	return filepath.IsAbs(name) || hasSlash && slices.Contains([]string{"", ".", ".."}, first)
 }

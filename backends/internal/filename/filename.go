@@ -8,6 +8,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,7 +44,10 @@ func IsPlain(name string) bool {
 	if name == "" || len(name) > maxPlain || name[0] == '.' {
 		return false
 	}
-	return keepsApart(name) && !strings.ContainsFunc(name, func(r rune) bool { return !isPlainRune(r) })
+	if runtime.GOOS == "windows" && !isDistinctOnWindows(name) {
+		return false
+	}
+	return !strings.ContainsFunc(name, func(r rune) bool { return !isPlainRune(r) })
 }
 
 func isPlainRune(r rune) bool {
@@ -71,9 +76,26 @@ func RefusePaths(query backends.Query) error {
 }
 
 // Quote gives a directory in the same way from wherever it was named.
-func Quote(dir string) string {
-	if absolute, err := filepath.Abs(dir); err == nil {
-		dir = absolute
+func Quote(dir string) string { return strconv.Quote(absolute(dir)) }
+
+// isDistinctOnWindows reports whether Windows takes a name for a file of its own. It ignores
+// letter case, and takes some words for devices, whatever follows the first dot. A dot at the end
+// does no harm, since a suffix follows.
+func isDistinctOnWindows(name string) bool {
+	word, _, _ := strings.Cut(name, ".")
+	return name == strings.ToLower(name) && !isDevice(word)
+}
+
+func isDevice(word string) bool {
+	if len(word) == 4 && '0' <= word[3] && word[3] <= '9' {
+		return word[:3] == "com" || word[:3] == "lpt"
 	}
-	return strconv.Quote(dir)
+	return slices.Contains([]string{"con", "prn", "aux", "nul"}, word)
+}
+
+func absolute(dir string) string {
+	if path, err := filepath.Abs(dir); err == nil {
+		return path
+	}
+	return dir
 }

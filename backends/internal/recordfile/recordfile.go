@@ -3,11 +3,15 @@
 package recordfile
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
+	"syscall"
 	"time"
 
 	"runlock/backends"
@@ -107,9 +111,9 @@ func whyUnreadable(path string, data []byte) error {
 }
 
 // EncodeStop returns the line that asks a run to stop.
-func EncodeStop(run backends.RunID, reason backends.StopReason) ([]byte, error) {
-	line, err := json.Marshal(stopRequest{reason, run})
-	return append(line, '\n'), err
+func EncodeStop(run backends.RunID, reason backends.StopReason) []byte {
+	line, _ := json.Marshal(stopRequest{reason, run}) // two strings cannot fail
+	return append(line, '\n')
 }
 
 // FindStop returns the reason from the first line of data that asks the given run to stop, if one does.
@@ -133,4 +137,38 @@ func DecodeReplacer(data []byte) backends.RunID {
 		return ""
 	}
 	return backends.RunID(line)
+}
+
+// maxNoteBytes is far more than a note takes.
+const maxNoteBytes = 1 << 20
+
+// ReadNote returns a note's text, or with brief its first line.
+func ReadNote(f *os.File, brief bool) ([]byte, error) {
+	r := io.NewSectionReader(f, 0, maxNoteBytes)
+	if !brief {
+		var text bytes.Buffer
+		if size, err := f.Seek(0, io.SeekEnd); err == nil {
+			text.Grow(int(min(size, maxNoteBytes)) + bytes.MinRead)
+		}
+		_, err := text.ReadFrom(r)
+		return text.Bytes(), err
+	}
+	line, err := bufio.NewReader(r).ReadBytes('\n')
+	if err == io.EOF {
+		err = nil
+	}
+	return line, err
+}
+
+// AllLocks begins the file name of a note on the whole backend. No lock's file has such a name,
+// since it lacks the lock's suffix.
+const AllLocks = "all"
+
+// SyncAndClose makes the entries of a directory outlast a power cut, where its file system offers that.
+func SyncAndClose(dir *os.File) error {
+	defer func() { _ = dir.Close() }()
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
 }

@@ -11,7 +11,9 @@ import (
 	"os/user"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -20,6 +22,54 @@ import (
 	"runlock/internal/lockpath"
 	"runlock/internal/proc"
 )
+
+const (
+	// MaxBytes limits a source that is given directly, in a variable, or in the file of --postgres.
+	MaxBytes = 64 << 10
+	// MaxFileBytes limits a file of certificates, keys or passwords. A bundle of all public CAs has
+	// less than 1 MiB.
+	MaxFileBytes = 4 << 20
+
+	// maxNameBytes is above what any server or resolver takes.
+	maxNameBytes = 255
+	// parseTime is for a source with all of its files. It is over the time for one file, whose
+	// error names that file, and under the 7 s in which status --check answers.
+	parseTime = limit.FileTime + time.Second
+)
+
+// Parse calls parse within the limits, with the source or with the value of its variable.
+// The flag is for errors.
+func Parse[T any](flag, source string, parse func(text string) (T, error)) (T, error) {
+	var nothing T
+	text, err := expandVariable(flag, source)
+	if err != nil {
+		return nothing, err
+	}
+	if len(text) > MaxBytes {
+		return nothing, fmt.Errorf("the %s source is longer than %s; give only a URL or a path",
+			flag, limit.Size(MaxBytes))
+	}
+	var parseErr error
+	parsed, err := limit.Within(parseTime, flag+text, func() (parsed T, _ error) {
+		parsed, parseErr = parse(text)
+		return parsed, nil
+	})
+	if err != nil {
+		return nothing, fmt.Errorf("cannot use the %s source with its files: %w", flag, err)
+	}
+	return parsed, parseErr
+}
+
+// CheckLengths is for the parts of a source that messages show.
+func CheckLengths(names ...string) error {
+	for _, name := range names {
+		if len(name) > maxNameBytes {
+			return errors.New("a host, socket, user or database in it is longer than " +
+				limit.Size(maxNameBytes) + "; correct it")
+		}
+	}
+	return nil
+}
 
 // expandVariable returns the value of the variable for env:VARIABLE, and any other source as it is.
 // The flag is for errors.
@@ -82,8 +132,11 @@ func ReadFile(path string, maxBytes int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if runtime.GOOS == "windows" {
+		return data, nil // a mode does not tell who can write, and the client does not check either
+	}
 	info, err := os.Stat(path)
-	if err == nil && info.Mode().IsRegular() && info.Mode()&othersMayWrite != 0 {
+	if err == nil && info.Mode().IsRegular() && info.Mode()&0o002 != 0 {
 		return nil, errors.New("anyone can write it; chmod o-w it")
 	}
 	return data, nil

@@ -81,3 +81,58 @@ func PrintableName(name, value string) string {
 	}
 	return name
 }
+
+// These patterns take a name as words does: "verifyServerCA" is "verify server ca".
+const (
+	checkParts = `verif|unauthori|authority|trust|secur|fingerprint|thumbprint|revoc|revok|x509|` +
+		`self ?signed|pub(lic)? ?key|server ?name`
+	// checkWords count only as whole words, or "cache" and "local" would name a CA.
+	checkWords = `\b((root|server|custom|use)?cas?(file|path|dir|bundle|chain|data|pem)?|root\w*|` +
+		`crl\w*|ocsp\w*|pem|sni|fp|spki|peer\w*|pinn\w+)\b|\bpins?( sha ?\d*)?$`
+	// Pools also check and validate, so with those verbs the object decides.
+	checkVerb   = `(check|validat(e|ion))`
+	checkObject = `(server|peer|chain|identity|name|issuer|subject)`
+	checkPhrase = `^` + checkVerb + `$|` + checkVerb + ` ?` + checkObject + `|` + checkObject + ` ?` + checkVerb
+
+	aboutCheck = checkParts + `|` + checkWords + `|` + checkPhrase
+	// lookalikes are about a pool, old password hashes or a driver's own memory, or allow a key
+	// to be fetched unchecked.
+	lookalikes = `timeout|interval|secure ?auth|persist ?security|key ?retrieval|get ?server ?public`
+)
+
+// AsksForCheck reports whether a parameter's name seems to be about verifying the server.
+func AsksForCheck(name string) bool {
+	name = words(name)
+	isAboutCheck := regexp.MustCompile(aboutCheck).MatchString(name)
+	return isAboutCheck && !regexp.MustCompile(lookalikes).MatchString(name)
+}
+
+// words returns the words of a name in lower case, with a space between them.
+func words(name string) string {
+	name = regexp.MustCompile(`([a-z\d])([A-Z])`).ReplaceAllString(name, "$1 $2")
+	return strings.Join(regexp.MustCompile(`[a-z\d]+`).FindAllString(strings.ToLower(name), -1), " ")
+}
+
+// An Account is the USER:PASSWORD of a URL.
+type Account struct {
+	User, Password string
+	HasPassword    bool // an empty one is not a missing one
+}
+
+// ParseAccount takes the text before the address's "@". Unlike [url.Parse], it takes every raw
+// character, but for a "%" that starts no escape.
+func ParseAccount(text string) (account Account, ok bool) {
+	user, password, hasPassword := strings.Cut(text, ":")
+	user, userErr := url.PathUnescape(user)
+	password, passwordErr := url.PathUnescape(password)
+	return Account{user, password, hasPassword}, userErr == nil && passwordErr == nil
+}
+
+// CheckLoneUser is for an account that has no password. If the colon of USER:PASSWORD was encoded,
+// once or twice, the password passes for a part of the user, which messages and the server's log show.
+func CheckLoneUser(user string) error {
+	if strings.Contains(user, ":") || strings.Contains(strings.ToUpper(user), "%3A") {
+		return errors.New(`its user has an encoded ":" and no password; write USER:PASSWORD with a plain ":"`)
+	}
+	return nil
+}

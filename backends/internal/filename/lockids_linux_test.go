@@ -1,4 +1,4 @@
-package fileid_test
+package filename_test
 
 import (
 	"os"
@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"runlock/backends/internal/fileid"
+	"runlock/backends/internal/filename"
 	"runlock/internal/test/bed"
 	"runlock/internal/test/bed/skip"
 )
@@ -22,11 +22,11 @@ func TestNewDirectoryIsNotTakenForARemovedOne(t *testing.T) {
 	}
 	for range 5 {
 		bed.Must(t, os.Mkdir(parent+"/old", 0o700))
-		old := fileid.Of(parent+"/old", "job")
+		old := filename.LockIDs(parent+"/old", "job")
 		awaitLaterFileTime(t, parent+"/old")
 		bed.Must(t, os.Remove(parent+"/old"))
 		bed.Must(t, os.Mkdir(parent+"/new", 0o700))
-		for _, id := range fileid.Of(parent+"/new", "job") {
+		for _, id := range filename.LockIDs(parent+"/new", "job") {
 			if slices.Contains(old, id) {
 				t.Fatalf("both directories have the ID %q", id)
 			}

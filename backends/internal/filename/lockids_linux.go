@@ -1,22 +1,21 @@
-// Package fileid tells a lock in a directory from all others on a host.
-package fileid
+package filename
 
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// Of returns the IDs of an entry of a directory. Neither need exist. The IDs are a stored format.
+// LockIDs tell an entry of a directory from all others on a host. Neither need exist. The IDs are
+// a stored format.
 //
-// One is the path as this container sees it, which stays the same when the directory is made or mounted anew, or its
-// file system renumbers it. The other is the directory's inode, which is the same by any path and from any container.
-// That one is left out if the directory cannot be reached.
-func Of(dir, entry string) []string {
+// One is the path as this container sees it, which stays the same when the directory is made or
+// mounted anew, or its file system renumbers it. The other is the directory's inode, which is the
+// same by any path and from any container. That one is left out if the directory cannot be reached.
+func LockIDs(dir, entry string) []string {
 	ids := []string{"path\x00" + view() + "\x00" + absolute(dir) + "\x00" + entry}
 	if number := inode(dir); number != "" {
 		ids = append(ids, "inode\x00"+number+birth(dir)+"\x00"+entry)
@@ -48,11 +47,4 @@ func birth(path string) string {
 		return ""
 	}
 	return fmt.Sprintf(":%d.%09d", stat.Btime.Sec, stat.Btime.Nsec)
-}
-
-func absolute(dir string) string {
-	if path, err := filepath.Abs(dir); err == nil {
-		return path
-	}
-	return dir
 }

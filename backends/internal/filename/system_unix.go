@@ -1,5 +1,0 @@
-//go:build unix
-
-package filename
-
-func keepsApart(string) bool { return true }

@@ -1,5 +1,0 @@
-//go:build unix
-
-package sourcetext
-
-const othersMayWrite = 0o002

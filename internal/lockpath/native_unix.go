@@ -1,5 +1,0 @@
-//go:build unix
-
-package lockpath
-
-func isNative(string) bool { return false }
