@@ -48,15 +48,6 @@ func (e *linkError) Error() string {
 		"remove it", e.path)
 }
 
-// openSharedDir opens the directory that the user named, which may be a link.
-func openSharedDir(path string) (dir, error) {
-	fd, err := openDir(unix.AT_FDCWD, path, 0)
-	if err != nil {
-		return dir{}, &fs.PathError{Op: "open", Path: path, Err: err}
-	}
-	return dir{fd: fd, path: path}, nil
-}
-
 // openDir opens for reading if it may, because that makes an NFS client drop what it has cached of
 // the directory.
 func openDir(parent int, name string, flag int) (int, error) {
@@ -204,11 +195,6 @@ func (d dir) names() ([]string, error) {
 func (d dir) stat(name string) (stat unix.Stat_t, err error) {
 	err = d.do("stat", name, func() error { return unix.Fstatat(d.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
 	return stat, err
-}
-
-func (d dir) modTime(name string) (time.Time, error) {
-	stat, err := d.stat(name)
-	return time.Unix(stat.Mtim.Unix()), err
 }
 
 func (d dir) mkdir(name string) error {

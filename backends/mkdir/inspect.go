@@ -79,7 +79,9 @@ func isDir(parent dir, name string) bool {
 func (b *backend) inspectSlots(
 	ctx context.Context, top dir, entry, name string,
 ) (seen []backends.LockStatus, err error) {
-	var now fileSystemTime
+	// The file system's time is read once for all slots, since that takes two writes. An earlier
+	// time makes no token look expired.
+	var now time.Time
 	err = top.within(entry, func(slots dir) error {
 		entries, err := slots.names()
 		for _, number := range entries {
@@ -111,7 +113,7 @@ func (b *backend) inspectSlots(
 	return seen, err
 }
 
-func (b *backend) inspectSlot(slot slotDir, now *fileSystemTime) (s backends.LockStatus, err error) {
+func (b *backend) inspectSlot(slot slotDir, now *time.Time) (s backends.LockStatus, err error) {
 	record, err := slot.load()
 	s.RecordErr = b.explain(err)
 	if err == nil {
@@ -124,14 +126,14 @@ func (b *backend) inspectSlot(slot slotDir, now *fileSystemTime) (s backends.Loc
 	if err != nil {
 		return s, err
 	}
-	expired, doubt := slot.hasExpired(t, now)
+	expired, err := slot.hasExpired(t, now)
 	if expired {
 		return s, nil
 	}
-	if doubt != nil {
+	if err != nil {
 		s.Record = nil
 		s.RecordErr = fmt.Errorf("its run may have crashed: the lease has ended by this host's clock, "+
-			"and that cannot be confirmed (%w); ask as a user with write access", doubt)
+			"and that cannot be confirmed (%w); ask as a user with write access", err)
 	}
 	s.Held = true
 	s.Recorded = s.Record != nil && s.Record.Run == t.run
@@ -139,27 +141,17 @@ func (b *backend) inspectSlot(slot slotDir, now *fileSystemTime) (s backends.Loc
 	return s, nil
 }
 
-// A fileSystemTime is read once for all slots of a name, since that takes two writes. An earlier
-// time makes no token look expired.
-type fileSystemTime struct{ time time.Time }
-
-func (f *fileSystemTime) read(slot slotDir) (time.Time, error) {
-	if !f.time.IsZero() {
-		return f.time, nil
-	}
-	now, err := slot.clock()
-	if err == nil {
-		f.time = now
-	}
-	return now, err
-}
-
 // hasExpired reports whether a token has expired for certain. A listing may be stale, so the token must
 // also prove to be still there. Both that and reading the clock take a write. If the write fails, and
-// the token seems to have expired, the error is returned as doubt.
-func (s slotDir) hasExpired(t token, known *fileSystemTime) (expired bool, doubt error) {
-	now, err := known.read(s)
-	if err != nil {
+// the token seems to have expired, it returns the error.
+func (s slotDir) hasExpired(t token, lastRead *time.Time) (expired bool, err error) {
+	now := *lastRead
+	if now.IsZero() {
+		now, err = s.clock()
+	}
+	if err == nil {
+		*lastRead = now
+	} else {
 		now = clock.Now()
 	}
 	if !t.expired(now) {

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"runlock/backends"
 	"runlock/backends/internal/filename"
 )
@@ -70,10 +72,11 @@ func nameDir(name string) string { return filename.Stem(name) + dirSuffix }
 
 // inSharedDir opens the shared directory anew for each call, so that it notices one that was replaced.
 func (b *backend) inSharedDir(use func(dir) error) error {
-	top, err := openSharedDir(b.dir)
+	fd, err := openDir(unix.AT_FDCWD, b.dir, 0) // the user named it, so it may be a link
 	if err != nil {
-		return err
+		return &fs.PathError{Op: "open", Path: b.dir, Err: err}
 	}
+	top := dir{fd: fd, path: b.dir}
 	defer top.close()
 	b.detectQuirks.Do(func() { b.quirks = quirksOf(top) })
 	top.quirks = b.quirks

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
+	"syscall"
 
 	"runlock/backends"
 	"runlock/backends/internal/contend"
@@ -126,7 +128,7 @@ func (b *backend) note(top dir, key backends.NoteKey, brief bool) (backends.Note
 }
 
 func (b *backend) Amend(ctx context.Context, a backends.Amendment) error {
-	amend := func(parent dir, name string) error { return parent.amendNote(name, a.Durable, a.Change) }
+	amend := func(parent dir, name string) error { return parent.amendNote(name, a) }
 	waiting, cancel := contend.LeaveTimeToWrite(ctx)
 	defer cancel()
 	return b.explain(contend.Retry(waiting, func() error {
@@ -135,7 +137,7 @@ func (b *backend) Amend(ctx context.Context, a backends.Amendment) error {
 }
 
 // amendNote makes one attempt.
-func (d dir) amendNote(name string, durable bool, change func([]byte) ([]byte, error)) error {
+func (d dir) amendNote(name string, a backends.Amendment) error {
 	var exists bool
 	err := d.within(name, func(note dir) error {
 		v, err := note.readNote(false)
@@ -143,14 +145,14 @@ func (d dir) amendNote(name string, durable bool, change func([]byte) ([]byte, e
 		if err != nil || !exists {
 			return err
 		}
-		return note.replaceNote(v, durable, change)
+		return note.replaceNote(v, a)
 	})
 	// After --forget on another host, a cache can still open the note's directory, and only listing
 	// it fails.
 	damaged := !exists && err == nil // the directory is there, but has no pointer
 	missing := !exists && isGone(err)
 	if damaged || missing {
-		err = d.createNote(name, damaged, durable, change)
+		err = d.createNote(name, damaged, a)
 	}
 	if isGone(err) || errors.Is(err, fs.ErrExist) {
 		return contend.ErrLost
@@ -158,8 +160,8 @@ func (d dir) amendNote(name string, durable bool, change func([]byte) ([]byte, e
 	return err
 }
 
-func (d dir) replaceNote(old version, durable bool, change func([]byte) ([]byte, error)) error {
-	text, err := change(old.text)
+func (d dir) replaceNote(old version, a backends.Amendment) error {
+	text, err := a.Change(old.text)
 	if err != nil || bytes.Equal(text, old.text) {
 		return err
 	}
@@ -171,7 +173,7 @@ func (d dir) replaceNote(old version, durable bool, change func([]byte) ([]byte,
 		d.makeReadable()
 	}
 	id := uniqueName("")
-	err = d.create(textPrefix+id, text, durable)
+	err = d.create(textPrefix+id, text, a.Durable)
 	if err == nil {
 		err = d.rename(pointerPrefix+old.id, pointerPrefix+id)
 	}
@@ -188,15 +190,15 @@ func (d dir) replaceNote(old version, durable bool, change func([]byte) ([]byte,
 			_ = d.unlink(name)
 		}
 	}
-	if durable {
+	if a.Durable {
 		return d.sync()
 	}
 	return nil
 }
 
 // createNote fills a scratch directory and renames it, which fails if another run has made the note.
-func (d dir) createNote(name string, damaged, durable bool, change func([]byte) ([]byte, error)) error {
-	text, err := change(nil)
+func (d dir) createNote(name string, damaged bool, a backends.Amendment) error {
+	text, err := a.Change(nil)
 	if err != nil || len(text) == 0 {
 		return err
 	}
@@ -205,10 +207,10 @@ func (d dir) createNote(name string, damaged, durable bool, change func([]byte) 
 	}
 	scratch, id := uniqueName(scratchPrefix), uniqueName("")
 	err = d.withinNew(scratch, func(note dir) error {
-		if err := note.create(textPrefix+id, text, durable); err != nil {
+		if err := note.create(textPrefix+id, text, a.Durable); err != nil {
 			return err
 		}
-		return note.create(pointerPrefix+id, nil, durable)
+		return note.create(pointerPrefix+id, nil, a.Durable)
 	})
 	if err == nil {
 		err = d.rename(scratch, name)
@@ -220,8 +222,27 @@ func (d dir) createNote(name string, damaged, durable bool, change func([]byte) 
 		}
 		return err
 	}
-	if durable {
+	if a.Durable {
 		return d.sync()
 	}
 	return nil
+}
+
+// entryFaults are the errors that one entry can cause on a mount that works.
+var entryFaults = []syscall.Errno{
+	syscall.EACCES, syscall.EPERM, // it is closed
+	syscall.ELOOP, syscall.EMLINK, // it is a link
+	syscall.ENOTDIR, syscall.EISDIR, // it is a file in place of a directory, or the reverse
+	syscall.ESPIPE, syscall.ENXIO, syscall.ENODEV, syscall.EOPNOTSUPP, // it is a FIFO, a socket or a device
+	syscall.ENAMETOOLONG, syscall.EINVAL, // a damaged pointer names no possible file
+	syscall.EWOULDBLOCK, // its owner has a kernel lease on it
+}
+
+// isFaultOfEntry takes any error that it does not know for a failure of the mount.
+func isFaultOfEntry(err error) bool {
+	if _, isLink := errors.AsType[*linkError](err); isLink {
+		return true
+	}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return slices.Contains(entryFaults, errno)
 }

@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"runlock/backends"
 )
 
 const (
@@ -18,13 +21,6 @@ const (
 )
 
 var errNoToken = errors.New("there is no token")
-
-// A junkError reports an entry of "held" that no runlock made. It would block the lock for ever.
-type junkError struct{ path string }
-
-func (e *junkError) Error() string {
-	return fmt.Sprintf("%q is not runlock's and blocks the lock; remove it", e.path)
-}
 
 // A slotDir is the directory of one lock.
 type slotDir struct{ dir }
@@ -49,7 +45,8 @@ func (s slotDir) current() (latest token, err error) {
 		}
 	}
 	if err == nil && latest.run == "" {
-		err = &junkError{s.pathOf(heldDir + "/" + names[0])}
+		path := s.pathOf(heldDir + "/" + names[0])
+		err = fmt.Errorf("%q is not runlock's and blocks the lock; remove it", path)
 	}
 	return latest, err
 }
@@ -70,8 +67,8 @@ func (s slotDir) scratchDir() (name string, now time.Time, err error) {
 	if err := s.mkdir(name); err != nil {
 		return "", now, err
 	}
-	now, err = s.modTime(name)
-	return name, now, err
+	stat, err := s.stat(name)
+	return name, time.Unix(stat.Mtim.Unix()), err
 }
 
 // clock returns the file system's time.
@@ -104,4 +101,26 @@ func (s slotDir) sweep() {
 			}
 		}
 	}
+}
+
+// serial keeps this process from making the same token twice.
+var serial atomic.Uint64
+
+// A token says who holds a lock, and until when by the file system's clock. Its text is a stored
+// format.
+type token struct {
+	run    backends.RunID
+	serial uint64
+	expiry time.Time
+}
+
+func (t token) String() string { return fmt.Sprintf("%s-%d-%d", t.run, t.serial, t.expiry.UnixMilli()) }
+
+func (t token) expired(now time.Time) bool { return now.UnixMilli() > t.expiry.UnixMilli() }
+
+func parseToken(name string) (t token, ok bool) {
+	var expiry int64
+	_, err := fmt.Sscanf(name, "%16s-%d-%d", &t.run, &t.serial, &expiry)
+	t.expiry = time.UnixMilli(expiry)
+	return t, err == nil && t.String() == name
 }
