@@ -66,3 +66,10 @@ func lacksLocks(error) bool { return false }
 
 // Descriptors returns none: a lock belongs to the process that took it.
 func (*lock) Descriptors() []int { return nil }
+
+// These have nothing to do, since a new file inherits its directory's access list.
+
+func createForUser(_, _ string) bool { return false }
+func makeDirsForUser(string)         {}
+func haveOneOwner(_, _ string) bool  { return true }
+func makeReadable(*os.File)          {}

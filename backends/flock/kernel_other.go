@@ -14,15 +14,8 @@ import (
 )
 
 // On macOS and the BSDs, F_GETLK sees flocks, so it can test both a lock and a run ID lock.
-// It does not tell whose they are, so no holder is ever sent a signal.
 
-const canSignalHolder = false
-
-type stopSignals struct{}
-
-func (*stopSignals) pending() backends.StopReason         { return "" }
-func signalHolder(int, string, backends.StopReason) error { return backends.ErrCannotStop }
-func checkShared(string) error                            { return nil }
+func checkShared(string) error { return nil }
 
 func takeRunIDLock(f *os.File, _ backends.RunID, _ share) {
 	_ = unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB)
@@ -39,10 +32,6 @@ func isRunIDLocked(f *os.File, _ backends.RunID, _ share) bool {
 	locked, _ := isLocked(f)
 	return locked
 }
-
-type kernelLocks struct{}
-
-func (*kernelLocks) warnings() []backends.Warning { return nil }
 
 func (*kernelLocks) holder(path string, _ fs.FileInfo) (who backends.UnrecordedHolder, held bool, err error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)

@@ -16,13 +16,10 @@ import (
 // Windows tells of a lock only by refusing another. So a holder also locks bytes far past the end
 // of its files, which status can test without getting in a run's way. A test takes a shared lock,
 // so tests do not disturb each other. The offsets are stored formats.
-const (
-	// farOffset is the byte that markHeld locks in a lock file, and lockNote in a note. Run ID
-	// locks lie beyond it.
-	farOffset = 1 << 40
 
-	canSignalHolder = false
-)
+// farOffset is the byte that markHeld locks in a lock file, and lockNote in a note. Run ID locks
+// lie beyond it.
+const farOffset = 1 << 40
 
 func lockByte(f *os.File, offset uint64, flags uint32) error {
 	flags |= windows.LOCKFILE_FAIL_IMMEDIATELY
@@ -83,10 +80,6 @@ func markHeld(path string) (unmark func()) {
 	}
 }
 
-type kernelLocks struct{}
-
-func (*kernelLocks) warnings() []backends.Warning { return nil }
-
 // holder sees only a runlock.
 func (*kernelLocks) holder(path string, _ fs.FileInfo) (who backends.UnrecordedHolder, held bool, err error) {
 	f, err := os.Open(path)
@@ -114,8 +107,3 @@ func lockNote(f *os.File, toWrite bool) error {
 	}
 	return err
 }
-
-type stopSignals struct{}
-
-func (*stopSignals) pending() backends.StopReason         { return "" }
-func signalHolder(int, string, backends.StopReason) error { return backends.ErrCannotStop }
