@@ -1,6 +1,7 @@
 package flock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,11 +52,14 @@ func (b *backend) eraseBeside(l *lock) error {
 			return err
 		}
 	}
-	pid := b.detachPIDFile(l)
-	if err := pid.clearAt(forgottenTime); err != nil {
-		return cannotUseRecord(l.path, err)
-	}
-	return nil
+	b.mu.Lock()
+	pid := l.pid
+	l.pid = nil // which keeps the lock from writing its file or a record again
+	b.mu.Unlock()
+	removePID(pid.file, pid.text)
+	timeErr := setModTime(pid.file, forgottenTime)
+	closeErr := pid.file.Close()
+	return cannotUseRecord(l.path, cmp.Or(timeErr, closeErr))
 }
 
 // removeFile is content with a file that is not there.
@@ -65,13 +69,4 @@ func removeFile(path string) error {
 		return cannotUseRecord(path, err)
 	}
 	return nil
-}
-
-// detachPIDFile keeps the lock from writing its file or a record again.
-func (b *backend) detachPIDFile(l *lock) *pidFile {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	pid := l.pid
-	l.pid = nil
-	return pid
 }

@@ -102,9 +102,9 @@ func (l *lock) Descriptors() []int {
 // findDescriptor returns one that is open on the file and matches, or -1. It has to search, since
 // gofrs does not tell its descriptor.
 func findDescriptor(file fs.FileInfo, matches func(fd int) bool) int {
-	const most = 4096
+	const maxDescriptors = 4096
 	wanted := file.Sys().(*syscall.Stat_t)
-	for fd := 3; fd < most; fd++ {
+	for fd := 3; fd < maxDescriptors; fd++ {
 		var stat syscall.Stat_t
 		if syscall.Fstat(fd, &stat) != nil {
 			continue

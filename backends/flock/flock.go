@@ -101,37 +101,23 @@ func (b *backend) Read(ctx context.Context, query backends.Query) (state backend
 	return state, err
 }
 
+// Lock starts again if the file was deleted or replaced meanwhile.
 func (b *backend) Lock(ctx context.Context, claim backends.Claim, maxWait time.Duration) (backends.Lock, error) {
-	if maxWait == 0 {
-		return b.take(ctx, claim, nil)
-	}
-	waiting, cancel := context.WithTimeout(ctx, maxWait)
-	defer cancel()
-	return b.take(ctx, claim, func(f *gofrs.Flock) (*gofrs.Flock, error) {
-		locked, err := b.waits.lock(waiting, f)
-		if locked == nil && err == nil {
-			err = ctx.Err()
-		}
-		return locked, err
-	})
-}
-
-// take locks the claim's file, and starts again if the file was deleted or replaced meanwhile. If
-// wait is nil, it does not wait for a busy lock.
-func (b *backend) take(ctx context.Context, claim backends.Claim, wait lockFunc) (backends.Lock, error) {
-	path, err := b.path(claim.Key)
-	if err == nil {
-		err = b.checkDir(claim.Name, true)
-	}
+	giveUpAt := time.Now().Add(maxWait)
+	path, err := b.checkedPath(claim.Key, true)
 	if err != nil {
 		return nil, err
+	}
+	acquire := tryLock
+	if maxWait != 0 {
+		acquire = func(f *gofrs.Flock) (*gofrs.Flock, error) { return b.waits.lock(ctx, f, giveUpAt) }
 	}
 	for ctx.Err() == nil {
 		if err := ensureLockFile(path, claim.Run); err != nil {
 			return nil, err
 		}
 		l := &lock{backend: b, key: claim.Key, path: path, share: shareOf(path)}
-		switch err := l.take(wait); {
+		switch err := l.take(acquire); {
 		case isGone(err):
 			continue
 		case errors.Is(err, backends.ErrBusy):

@@ -20,8 +20,8 @@ import (
 // firstPIDNamespace has this inode on every kernel.
 const firstPIDNamespace = "pid:[4026531836]"
 
-// mostReadings of /proc/locks is for a host on which new locks never stop coming.
-const mostReadings = 8
+// maxReadings of /proc/locks is for a host on which new locks never stop coming.
+const maxReadings = 8
 
 // kernelLocks is the kernel's list of flocks, loaded when it is first needed.
 type kernelLocks struct {
@@ -49,18 +49,12 @@ func (k *kernelLocks) holder(path string, file fs.FileInfo) (who backends.Unreco
 		pid, _ = k.find(path, file)
 	}
 	if !held && k.noList != nil {
-		pid, held = holderByPID(path, file)
+		// Believe the PID in the file. Trying the lock would be certain, but could make a run skip.
+		if p, ok := otherProgramIn(readPID(path, file), path, file); ok {
+			pid, held = p.PID, true
+		}
 	}
 	return describe(pid), held, nil
-}
-
-// holderByPID believes the PID in a lock file. Trying the lock would be certain, but could make a
-// run skip.
-func holderByPID(path string, file fs.FileInfo) (pid int, held bool) {
-	if p, ok := otherProgramIn(readPID(path, file), path, file); ok {
-		return p.PID, true
-	}
-	return 0, false
 }
 
 // warnings has a line if /proc/locks cannot be read, since a holder may then be missed.
@@ -79,7 +73,7 @@ func (k *kernelLocks) load() {
 	// A read gives at most a page, and the next resumes by position. If a lock is released between
 	// two reads, the entry at the page boundary is skipped. So read the list again, with the
 	// boundaries half a page apart, until that shows no new file.
-	for reading := range mostReadings {
+	for reading := range maxReadings {
 		known := len(k.byInode)
 		lead := reading % 2 * os.Getpagesize() / 2
 		if err := k.addList(lead); err != nil {

@@ -16,16 +16,13 @@ import (
 )
 
 func (b *backend) Inspect(_ context.Context, name string) ([]backends.LockStatus, error) {
-	first, err := b.path(backends.Key{Name: name, Slot: 1})
-	if err == nil {
-		err = b.checkDir(name, false)
-	}
+	first, err := b.checkedPath(backends.Key{Name: name, Slot: 1}, false)
 	if err != nil {
 		return nil, err
 	}
 	seen, err := b.inspectSlots(name, first, new(kernelLocks))
 	if err == nil && b.hasPointer(name) {
-		seen = doubtIfLost(name, seen)
+		seen = reportIfLost(name, seen)
 	}
 	return seen, err
 }
@@ -185,7 +182,7 @@ func asName(path string) string {
 func (b *backend) inspectSlot(
 	path string, file fs.FileInfo, kernel *kernelLocks, on share, within scope,
 ) (s backends.LockStatus, err error) {
-	record, running, err := readRecordWithin(within, path, on)
+	record, running, err := readRecord(path, on, within)
 	s.RecordErr = err
 	if err == nil {
 		s.Record = &record

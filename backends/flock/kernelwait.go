@@ -3,6 +3,7 @@ package flock
 import (
 	"context"
 	"sync"
+	"time"
 
 	gofrs "github.com/gofrs/flock"
 )
@@ -20,33 +21,27 @@ type kernelWait struct {
 	done  chan error
 }
 
-// lock is a [lockFunc] that waits until ctx ends.
-func (ws *kernelWaits) lock(ctx context.Context, f *gofrs.Flock) (*gofrs.Flock, error) {
+// lock is a [lockFunc] that waits until giveUpAt. It fails if ctx ends.
+func (ws *kernelWaits) lock(ctx context.Context, f *gofrs.Flock, giveUpAt time.Time) (*gofrs.Flock, error) {
 	w := ws.resumeOrStart(f)
 	select {
 	case err := <-w.done:
-		return w.result(err)
+		return w.flock, err
+	case <-time.After(time.Until(giveUpAt)):
 	case <-ctx.Done():
 	}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	select {
 	case err := <-w.done:
-		return w.result(err)
+		return w.flock, err
 	default:
 	}
 	if ws.abandoned == nil {
 		ws.abandoned = map[string]*kernelWait{}
 	}
 	w.done, ws.abandoned[f.Path()] = nil, w
-	return nil, nil
-}
-
-func (w *kernelWait) result(err error) (*gofrs.Flock, error) {
-	if err != nil {
-		return nil, err
-	}
-	return w.flock, nil
+	return nil, ctx.Err()
 }
 
 func (ws *kernelWaits) resumeOrStart(f *gofrs.Flock) *kernelWait {

@@ -46,7 +46,7 @@ func (b *backend) inspectListed(pointers []string, kernel *kernelLocks) (seen []
 		if err != nil {
 			slots = []backends.LockStatus{unknown(p.target, err)}
 		}
-		seen = append(seen, doubtIfLost(p.target, slots)...)
+		seen = append(seen, reportIfLost(p.target, slots)...)
 	}
 	return seen
 }
@@ -73,9 +73,9 @@ func unknown(name string, why error) backends.LockStatus {
 	return backends.LockStatus{Key: backends.Key{Name: name, Slot: 1}, RecordErr: why}
 }
 
-// doubtIfLost is for the slots of a listed lock file. Its expectation is stored beside it, and is lost
+// reportIfLost is for the slots of a listed lock file. Its expectation is stored beside it, and is lost
 // with its directory, as when a reboot clears /run.
-func doubtIfLost(path string, slots []backends.LockStatus) []backends.LockStatus {
+func reportIfLost(path string, slots []backends.LockStatus) []backends.LockStatus {
 	first := slices.IndexFunc(slots, func(s backends.LockStatus) bool { return s.Slot == 1 })
 	if first < 0 && isMissing(path) {
 		err := fmt.Errorf("lock file %q has vanished; run the job, or use --forget", path)

@@ -43,7 +43,7 @@ func (l *lock) take(acquire lockFunc) (err error) {
 		return err
 	}
 	// On a file server the kernel would wait by polling, far more slowly than guard does.
-	if acquire == nil || l.share.serverLocks() {
+	if l.share.serverLocks() {
 		acquire = tryLock
 	}
 	// NFS locks only a file that is open for writing. With these permissions, gofrs reopens it so.
@@ -145,7 +145,7 @@ func (l *lock) isTakenAgainBy(run backends.RunID) bool {
 	if !takenBefore {
 		return false
 	}
-	last, _, _ := readRecord(l.path, l.share)
+	last, _, _ := readRecord(l.path, l.share, nil)
 	return last.Run == run
 }
 

@@ -102,21 +102,15 @@ func (b *backend) Amend(ctx context.Context, a backends.Amendment) error {
 		if err != nil || len(first) == 0 {
 			return err
 		}
-		a.Change = unlessEmpty(a.Change, first)
+		change := a.Change
+		a.Change = func(text []byte) ([]byte, error) {
+			if len(text) == 0 {
+				return first, nil // what it makes of an empty note is known
+			}
+			return change(text)
+		}
 	}
 	return rewriteNote(ctx, path, lockFile, a)
-}
-
-type changeFunc = func(text []byte) ([]byte, error)
-
-// unlessEmpty calls change only for a note that has text. What it makes of an empty one is known.
-func unlessEmpty(change changeFunc, known []byte) changeFunc {
-	return func(text []byte) ([]byte, error) {
-		if len(text) == 0 {
-			return known, nil
-		}
-		return change(text)
-	}
 }
 
 func rewriteNote(ctx context.Context, path, lockFile string, a backends.Amendment) error {
@@ -153,10 +147,7 @@ func rewriteNote(ctx context.Context, path, lockFile string, a backends.Amendmen
 	if err == nil && a.Durable {
 		err = syncWithDir(f)
 	}
-	if err != nil {
-		return cannotUseRecord(path, err)
-	}
-	return nil
+	return cannotUseRecord(path, err)
 }
 
 // prepareNote makes sure that there is a lock file, by which the note is found, and that runlock

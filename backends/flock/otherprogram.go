@@ -15,7 +15,7 @@ func otherProgramIn(content []byte, path string, file fs.FileInfo) (p proc.Proce
 	if !ok || p.PID == os.Getpid() {
 		return p, false
 	}
-	last, _, err := readRecord(path, shareOf(path))
+	last, _, err := readRecord(path, shareOf(path), nil)
 	if err != nil {
 		return p, !isThere(path + recordSuffix) // one that cannot be read may have this PID
 	}

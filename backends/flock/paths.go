@@ -33,6 +33,15 @@ func (b *backend) path(key backends.Key) (string, error) {
 	return slotPath(b.dir+"/"+filename.Stem(key.Name)+lockSuffix, key.Slot), nil
 }
 
+// checkedPath is path, after [backend.checkDir].
+func (b *backend) checkedPath(key backends.Key, toLock bool) (string, error) {
+	path, err := b.path(key)
+	if err != nil {
+		return "", err
+	}
+	return path, b.checkDir(key.Name, toLock)
+}
+
 // slotPath puts slot 2 of job.lock at job.lock@2.lock.
 func slotPath(first string, slot int) string {
 	if slot == 1 {
@@ -66,7 +75,7 @@ func ensureLockFile(path string, run backends.RunID) error {
 		return err
 	}
 	// A live holder is about to take its deleted file again. Starting meanwhile would overlap its job.
-	if last, running, _ := readRecord(path, shareOf(dirOf(path))); running && last.Run != run {
+	if last, running, _ := readRecord(path, shareOf(dirOf(path)), nil); running && last.Run != run {
 		return backends.ErrBusy
 	}
 	err := create(path)

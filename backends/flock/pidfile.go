@@ -2,7 +2,6 @@ package flock
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -12,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 )
 
 // maxPIDBytes is more than a PID and the white space around it take.
@@ -95,14 +93,6 @@ func (p *pidFile) clear() {
 	}
 }
 
-// clearAt is clear, and also sets the file's modification time.
-func (p *pidFile) clearAt(t time.Time) error {
-	removePID(p.file, p.text)
-	timeErr := setModTime(p.file, t)
-	closeErr := p.file.Close()
-	return cmp.Or(timeErr, closeErr)
-}
-
 // openOwnFile opens the file at path and returns its content, if it is the expected file and
 // plainly nothing but a lock file. Otherwise it returns nil.
 func openOwnFile(path string, flag int, expected fs.FileInfo) (*os.File, []byte) {
@@ -124,15 +114,10 @@ func openOwnFile(path string, flag int, expected fs.FileInfo) (*os.File, []byte)
 	return nil, nil
 }
 
-func isOwnFile(path string, expected fs.FileInfo) bool {
-	f, _ := openOwnFile(path, os.O_RDONLY, expected)
-	if f == nil {
-		return false
-	}
-	return f.Close() == nil
-}
+func isOwnFile(path string, expected fs.FileInfo) bool { return readPID(path, expected) != nil }
 
-// readPID returns what [openOwnFile] finds in a file, which need not be writable.
+// readPID returns what [openOwnFile] finds in a file, which need not be writable. It returns nil
+// only for a file that is not plainly a lock file.
 func readPID(path string, expected fs.FileInfo) []byte {
 	f, content := openOwnFile(path, os.O_RDONLY, expected)
 	if f != nil {

@@ -96,7 +96,15 @@ func writePointer(path, target string) error {
 	if err := makeDirs(dirOf(path)); err != nil {
 		return err
 	}
-	f, _, err := openPointer(path, target)
+	var f *os.File
+	var err error
+	// A new pointer goes to the directory's owner only if the target is that user's too. Root would
+	// not follow it otherwise; see [scope].
+	if isMissing(path) && !haveOneOwner(dirOf(path), target) {
+		f, _, err = openNoLinks(path, os.O_RDWR|os.O_CREATE)
+	} else {
+		f, _, err = openOrCreate(path, "", 0)
+	}
 	if err != nil {
 		return err
 	}
@@ -109,15 +117,6 @@ func writePointer(path, target string) error {
 		return err
 	}
 	return syncWithDir(f)
-}
-
-// openPointer gives a new pointer to the directory's owner only if the target is that user's too.
-// Root would not follow it otherwise; see [scope].
-func openPointer(path, target string) (*os.File, fs.FileInfo, error) {
-	if isMissing(path) && !haveOneOwner(dirOf(path), target) {
-		return openNoLinks(path, os.O_RDWR|os.O_CREATE)
-	}
-	return openOrCreate(path, "", 0)
 }
 
 // readPointer does not touch the target.

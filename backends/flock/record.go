@@ -56,16 +56,12 @@ func (b *backend) load(key backends.Key) (backends.Record, error) {
 	if err != nil {
 		return backends.Record{}, err
 	}
-	record, _, err := readRecord(l.path, l.share)
+	record, _, err := readRecord(l.path, l.share, nil)
 	return record, err
 }
 
 // readRecord returns the record beside a lock file, and whether its run still has its run ID lock.
-func readRecord(lockPath string, on share) (record backends.Record, running bool, err error) {
-	return readRecordWithin(nil, lockPath, on)
-}
-
-func readRecordWithin(within scope, lockPath string, on share) (record backends.Record, running bool, err error) {
+func readRecord(lockPath string, on share, within scope) (record backends.Record, running bool, err error) {
 	path := lockPath + recordSuffix
 	f, info, err := openNoLinks(path, on.readFlags())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -129,16 +125,16 @@ func (o *ownRecord) replaceContent(line []byte, run backends.RunID, on share) er
 	const (
 		// roomToGrow is more than a record's end, exit status and window take.
 		roomToGrow = 128
-		// mostLeftOver is how much old content is covered with spaces, which is far quicker than
+		// maxLeftover is how much old content is covered with spaces, which is far quicker than
 		// truncating.
-		mostLeftOver = 128
+		maxLeftover = 128
 	)
 	size, err := o.file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
 	}
 	width := len(line) + roomToGrow
-	if int(size) <= width+mostLeftOver {
+	if int(size) <= width+maxLeftover {
 		takeRunIDLock(o.file, run, on)
 		return o.writeLine(line, max(width, int(size)))
 	}
@@ -227,6 +223,10 @@ func (o *ownRecord) close() {
 	}
 }
 
+// cannotUseRecord returns nil if err is nil.
 func cannotUseRecord(path string, err error) error {
+	if err == nil {
+		return nil
+	}
 	return fmt.Errorf("cannot use %q: %w; fix that, or choose another place with --dir or -n", path, cause(err))
 }

@@ -34,10 +34,7 @@ func (b *backend) replaceOrderPath(key backends.Key, toWrite bool) (string, erro
 }
 
 func (b *backend) SetReplacer(_ context.Context, claim backends.Claim) error {
-	path, err := b.path(claim.Key)
-	if err == nil {
-		err = b.checkDir(claim.Name, true)
-	}
+	path, err := b.checkedPath(claim.Key, true)
 	if err == nil {
 		err = ensureLockFile(path, claim.Run)
 	}
@@ -51,21 +48,14 @@ func (b *backend) SetReplacer(_ context.Context, claim backends.Claim) error {
 	if err != nil {
 		return err
 	}
-	if err := writeReplaceOrder(path, claim.Run); err != nil {
-		return cannotUseRecord(path, err)
-	}
-	return nil
-}
-
-// writeReplaceOrder need not truncate the file, since all run IDs have one length.
-func writeReplaceOrder(path string, run backends.RunID) error {
 	f, _, err := openOrCreate(path, strings.TrimSuffix(path, replaceOrderSuffix), 0)
 	if err != nil {
-		return err
+		return cannotUseRecord(path, err)
 	}
-	_, writeErr := f.WriteAt(recordfile.EncodeReplacer(run), 0)
+	// There is no need to truncate the file, since all run IDs have one length.
+	_, writeErr := f.WriteAt(recordfile.EncodeReplacer(claim.Run), 0)
 	closeErr := f.Close()
-	return cmp.Or(writeErr, closeErr)
+	return cannotUseRecord(path, cmp.Or(writeErr, closeErr))
 }
 
 func (b *backend) LatestReplacer(_ context.Context, key backends.Key) (backends.RunID, error) {

@@ -20,10 +20,7 @@ func (b *backend) PostStop(_ context.Context, holder backends.LockStatus, reason
 		return signalHolder(holder.Unrecorded.PID, path, reason)
 	}
 	path += recordSuffix
-	if err := appendStop(path, holder.Record.Run, reason); err != nil {
-		return cannotUseRecord(path, err)
-	}
-	return nil
+	return cannotUseRecord(path, appendStop(path, holder.Record.Run, reason))
 }
 
 func appendStop(path string, run backends.RunID, reason backends.StopReason) error {
