@@ -2,18 +2,9 @@ package job
 
 import (
 	"fmt"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-// procAttr has the first process die with runlock. That covers the moment before a kill switch is
-// armed for a group of its own, and a job at a terminal, whose group cannot have one. The signal
-// follows the thread that forked, and Go ends a thread only when a goroutine exits while locked to
-// it, which none in runlock does.
-func procAttr() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-}
 
 // A killSwitch has the kernel kill a process group when runlock dies, however it dies.
 // It is a pipe whose two ends runlock holds, each set to send KILL in place of SIGIO:

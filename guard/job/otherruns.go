@@ -37,3 +37,21 @@ func OtherRuns(name string) (runs []OtherRun) {
 	}
 	return runs
 }
+
+// An Ancestor is a process that runlock runs under.
+type Ancestor struct {
+	PID       int
+	IsRunlock bool
+}
+
+// Ancestors returns the processes that runlock runs under, its parent first.
+func Ancestors() (found []Ancestor) {
+	self, ok := proc.Read(os.Getpid())
+	if !ok {
+		return nil
+	}
+	for p, ok := proc.Read(self.Parent); ok; p, ok = proc.Read(p.Parent) {
+		found = append(found, Ancestor{PID: p.PID, IsRunlock: p.Program == self.Program})
+	}
+	return found
+}

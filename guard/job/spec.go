@@ -1,3 +1,6 @@
+// Package job starts a command as a shell would and keeps track of every process that it becomes.
+//
+// Unix and Windows each have their own [Job], with the same methods. A program runs one job at a time.
 package job
 
 import (
@@ -7,8 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"runlock/internal/proc"
 )
 
 // A Spec says what to start.
@@ -49,28 +50,6 @@ type Survivor struct {
 	PID     int
 	Program string
 	Age     time.Duration
-}
-
-// An Ancestor is a process that runlock runs under.
-type Ancestor struct {
-	PID       int
-	IsRunlock bool
-}
-
-// Ancestors returns the processes that runlock runs under, its parent first.
-func Ancestors() (found []Ancestor) {
-	self, ok := proc.Read(os.Getpid())
-	if !ok {
-		return nil
-	}
-	for pid := self.Parent; ; {
-		p, ok := proc.Read(pid)
-		if !ok {
-			return found
-		}
-		found = append(found, Ancestor{PID: p.PID, IsRunlock: p.Program == self.Program})
-		pid = p.Parent
-	}
 }
 
 func offer[T any](ch chan<- T, value T) {

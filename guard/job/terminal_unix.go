@@ -46,7 +46,7 @@ func hasTerminal() bool {
 	if err != nil {
 		return false
 	}
-	_ = syscall.Close(fd)
+	closeDescriptor(fd)
 	return true
 }
 
@@ -56,7 +56,7 @@ func inForeground() bool {
 	if err != nil {
 		return false
 	}
-	defer func() { _ = syscall.Close(fd) }()
+	defer closeDescriptor(fd)
 	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
 	return err == nil && group == syscall.Getpgrp()
 }
