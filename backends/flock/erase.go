@@ -62,7 +62,7 @@ func (b *backend) eraseBeside(l *lock) error {
 	return cannotUseRecord(l.path, cmp.Or(timeErr, closeErr))
 }
 
-// removeFile is content with a file that is not there.
+// removeFile takes a missing file for success.
 func removeFile(path string) error {
 	err := retryWhileInUse(func() error { return os.Remove(path) })
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -240,7 +240,7 @@ func TestRecordCannotNameAFileElsewhere(t *testing.T) {
 	l.expectLocks(planted + ":1")
 }
 
-// An earlier release can leave a period without a pointer, and a period beside a schedule.
+// Stored files can have a period without a pointer, and a period beside a schedule.
 func TestStoredPeriodIsListedAndOverridesASchedule(t *testing.T) {
 	l := newListing(t)
 	path := l.elsewhere + "/x.lock"

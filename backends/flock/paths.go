@@ -102,7 +102,7 @@ func dirOf(path string) string {
 	return cmp.Or(dir, ".")
 }
 
-// create never follows a symlink, and is content if another run was faster.
+// create never follows a symlink, and succeeds if another run was faster.
 func create(path string) error {
 	if createForUser(path, "") {
 		return nil

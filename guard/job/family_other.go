@@ -32,9 +32,6 @@ type mark struct{}
 func newMark(LockIDs) mark { return mark{} }
 func (mark) clear()        {}
 
-// FindSurvivor finds none.
-func FindSurvivor(LockIDs) (Survivor, bool) { return Survivor{}, false }
-
 func inheritsIgnored(syscall.Signal) bool { return false }
 
 const lastSignal = 31

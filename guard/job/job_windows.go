@@ -213,9 +213,6 @@ func (j *Job) Disown() {
 	_ = j.setLimits(0)
 }
 
-// FindSurvivor finds none, since no process of a job outlives a killed runlock.
-func FindSurvivor(LockIDs) (Survivor, bool) { return Survivor{}, false }
-
 func sameVariable(a, b string) bool { return strings.EqualFold(a, b) }
 
 // Suspend does nothing, since Windows has no documented way to suspend a job.
