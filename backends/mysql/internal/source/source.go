@@ -56,19 +56,16 @@ func parseText(source string) (Source, error) {
 		s, ignored, err = fromURL(source)
 	default:
 		cfg, err := fromDSN(source)
-		if err != nil {
-			return Source{}, err
-		}
-		return Source{Server: cfg}, nil
+		return Source{Server: cfg}, err
 	}
 	if err != nil {
 		return Source{}, err
 	}
 	cfg, err := s.configure()
-	if err != nil {
-		return Source{}, err
-	}
-	return Source{Server: cfg, StateDB: s.stateDB, Lease: s.lease, MisplacedStateDB: s.misplacedStateDB, Ignored: ignored}, nil
+	return Source{
+		Server: cfg, StateDB: s.stateDB, Lease: s.lease,
+		MisplacedStateDB: s.misplacedStateDB, Ignored: ignored,
+	}, err
 }
 
 // isWord reports whether s is ASCII letters, digits and the extra characters.
