@@ -39,7 +39,7 @@ func TestJobThatEndsDuringABackup(t *testing.T) {
 }
 
 func TestLongLeaseOfADeadHolderPilesNothingUp(t *testing.T) {
-	impatient := bed.Mutant(t, "guard/acquire/timeout.go", "longestStay = 5 * time.Minute", "longestStay = time.Second")
+	impatient := bed.Mutant(t, "guard/acquire/retry.go", "longestStay = 5 * time.Minute", "longestStay = time.Second")
 	c := onSharedServer(t).leased("1h")
 	c.run("true").Silent(0)
 	c.Exec(t, "UPDATE "+c.db+".runlock_lease SET run = '0123456789abcdef', tenant = ''")
