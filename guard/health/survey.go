@@ -148,12 +148,12 @@ func fetch(
 func (r *Report) addWaitersAndLabels(m system.Machine, read lockNotes) {
 	r.labels, _ = notes.DecodeLabels(read.labels.Text)
 	r.labels.Show(r.Slots)
-	places, err := notes.DecodeQueue(read.queue)
+	stored, err := notes.DecodeQueue(read.queue)
 	if err != nil {
 		return
 	}
 	r.Waiting = []notes.Waiter{}
-	for _, p := range places {
+	for _, p := range stored.Places {
 		hasLock := slices.ContainsFunc(r.Slots, func(s backends.LockStatus) bool {
 			return s.Held && s.Holder() == p.Run
 		})

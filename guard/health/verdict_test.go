@@ -48,7 +48,7 @@ func (j *job) expectEvery(period time.Duration) {
 
 func (j *job) expectAt(at, zone string) {
 	j.store(backends.ScheduleNote, func() ([]byte, error) {
-		return notes.EncodeSchedule(notes.Schedule{At: at, Zone: zone, Within: hour})
+		return notes.Schedule{At: at, Zone: zone, Within: hour}.Replace(nil)
 	})
 }
 

@@ -112,7 +112,7 @@ func (h *History) correct(at int, e Entry) {
 func (h *History) endAttempt(e Entry) {
 	for i, attempt := range h.Attempts {
 		if attempt.Run == e.Run {
-			e.Attempt = attempt.Attempt
+			e.Attempt, e.Unknown = attempt.Attempt, attempt.Unknown
 			h.Attempts[i] = e
 		}
 	}

@@ -20,6 +20,7 @@ type Entry struct {
 	Reason  backends.StopReason `json:"reason,omitempty"`
 	Attempt
 	Label string `json:"label,omitempty"`
+	extensible
 }
 
 // An Attempt is what an [Entry] has only in the list of a window's starts.

@@ -51,6 +51,7 @@ type Summary struct {
 	Counted []CountedRuns `json:"counted,omitempty"`
 	// Attempts are the runs that were started in the latest window of --once-per.
 	Attempts []Entry `json:"attempts,omitempty"`
+	extensible
 }
 
 // CountedRuns has a few, newest first, because a reader may have a record that later runs have replaced since.
@@ -59,6 +60,7 @@ type CountedRuns struct {
 	Runs []backends.RunID `json:"runs"`
 	// Exit is the newest one's, in full. The table of records keeps only 16 bits, and Windows has 32.
 	Exit int `json:"exit,omitempty"`
+	extensible
 }
 
 // Newest returns nothing if no run of the slot was counted.
@@ -71,13 +73,16 @@ func (c CountedRuns) Newest() backends.RunID {
 
 // DecodeHistory also takes just the first line.
 func DecodeHistory(text []byte) (History, error) {
-	note, err := decode(text, func(s Summary) int { return s.Format })
-	h := History{Summary: note.head, Damaged: note.damaged, lines: note.rest}
+	summary, damaged, err := decode(text, func(s Summary) int { return s.Format })
+	h := History{Summary: summary, Damaged: damaged}
+	if err == nil && !damaged {
+		_, h.lines, _ = bytes.Cut(text, []byte("\n"))
+	}
 	h.Failures = max(h.Failures, h.FailsInARow)
 	return h, err
 }
 
-// Encode drops the oldest runs, and lines that are damaged.
+// Encode drops the oldest runs, and lines that are damaged or do not fit. It copies the others as they are.
 func (h *History) Encode() ([]byte, error) {
 	h.Format = format
 	text, err := jsonLine(h.Summary)
@@ -85,7 +90,8 @@ func (h *History) Encode() ([]byte, error) {
 	kept := 0
 	for line := range bytes.Lines(h.lines) {
 		whole := bytes.HasPrefix(line, []byte("{")) && bytes.HasSuffix(line, []byte("}\n"))
-		if whole && kept < KeptRuns {
+		fits := len(text)+len(line) <= backends.MaxNoteBytes
+		if whole && fits && kept < KeptRuns {
 			text = append(text, line...)
 			kept++
 		}

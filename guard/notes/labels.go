@@ -11,6 +11,7 @@ import (
 type Labels struct {
 	Format int        `json:"format"`
 	Runs   []runLabel `json:"runs"`
+	extensible
 }
 
 type runLabel struct {
@@ -18,12 +19,13 @@ type runLabel struct {
 	Run   backends.RunID `json:"run"`
 	Label string         `json:"label"`
 	Dir   WorkDir        `json:"dir,omitzero"`
+	extensible
 }
 
 // DecodeLabels takes a damaged note for an empty one.
 func DecodeLabels(text []byte) (Labels, error) {
-	stored, err := decode(text, func(l Labels) int { return l.Format })
-	return stored.head, err
+	labels, _, err := decode(text, func(l Labels) int { return l.Format })
+	return labels, err
 }
 
 // Of returns the label of a run, if it is known.
@@ -55,7 +57,7 @@ func (l *Labels) Show(seen []backends.LockStatus) {
 // Set replaces the label and the directory of the claim's slot.
 func (l *Labels) Set(claim backends.Claim, label string, dir WorkDir) {
 	l.Runs = slices.DeleteFunc(l.Runs, func(r runLabel) bool { return r.Slot == claim.Slot })
-	l.Runs = append(l.Runs, runLabel{claim.Slot, claim.Run, label, dir})
+	l.Runs = append(l.Runs, runLabel{Slot: claim.Slot, Run: claim.Run, Label: label, Dir: dir})
 }
 
 // Encode returns the note's line.

@@ -14,31 +14,20 @@ const format = 1
 // ErrNewer is for a note in a later format, which must be left alone.
 var ErrNewer = errors.New("a later runlock has written the lock's notes; upgrade runlock")
 
-// A decoded is a note whose first line is JSON.
-type decoded[T any] struct {
-	head T
-	rest []byte
-	// damaged is true if the first line makes no sense. The note then reads as empty, so the next write mends it.
-	damaged bool
-}
-
-func decode[T any](text []byte, formatOf func(T) int) (decoded[T], error) {
+// decode reads the first line of a note. If that makes no sense, the note is damaged. It then reads as
+// empty, so the next write mends it.
+func decode[T any](text []byte, formatOf func(T) int) (_ T, damaged bool, _ error) {
+	var head, empty T
 	if len(bytes.TrimSpace(text)) == 0 {
-		return decoded[T]{}, nil
+		return empty, false, nil
 	}
-	line, rest, _ := bytes.Cut(text, []byte("\n"))
-	var head T
-	if json.Unmarshal(line, &head) == nil && formatOf(head) == format {
-		return decoded[T]{head: head, rest: rest}, nil
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	if unmarshal(line, &head) == nil && formatOf(head) == format {
+		return head, false, nil
 	}
 	var version struct{ Format float64 }
 	if json.Unmarshal(line, &version) == nil && version.Format > format {
-		return decoded[T]{}, ErrNewer
+		return empty, false, ErrNewer
 	}
-	return decoded[T]{damaged: true}, nil
-}
-
-func jsonLine[T any](value T) ([]byte, error) {
-	line, err := json.Marshal(value)
-	return append(line, '\n'), err
+	return empty, true, nil
 }

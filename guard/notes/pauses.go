@@ -22,6 +22,7 @@ type Pause struct {
 	All bool `json:"-"`
 	// Since is zero if release 0.2.0 has written the pause.
 	Since time.Time `json:"since,omitzero"`
+	extensible
 }
 
 // Covers reports whether the pause holds on a host. A name without a domain matches that name in any domain.
@@ -39,6 +40,7 @@ func includes(name, other string) bool {
 type Span struct {
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
+	extensible
 }
 
 // Pauses is the note of the pauses of one name, or of the whole backend.
@@ -49,13 +51,13 @@ type Pauses struct {
 	Ended []Span `json:"ended,omitempty"`
 	// Damaged is true if the note was not empty, but nothing could be read from it.
 	Damaged bool `json:"-"`
+	extensible
 }
 
 // DecodePauses reads the note of a name as of the given time. The empty name has the backend's.
 func DecodePauses(name string, note backends.Note, now time.Time) (Pauses, error) {
-	stored, err := decode(note.Text, func(p Pauses) int { return p.Format })
-	p := stored.head
-	p.Damaged = stored.damaged
+	p, damaged, err := decode(note.Text, func(p Pauses) int { return p.Format })
+	p.Damaged = damaged
 	p.end(now, func(pause Pause) bool { return !pause.Until.After(now) })
 	for i := range p.Current {
 		p.Current[i].All = name == ""
@@ -92,7 +94,7 @@ func (p *Pauses) end(now time.Time, isOver func(Pause) bool) {
 
 // Encode gives an empty note if there is nothing to remember.
 func (p *Pauses) Encode() ([]byte, error) {
-	if len(p.Current)+len(p.Ended) == 0 {
+	if len(p.Current)+len(p.Ended) == 0 && p.Unknown.object == "" {
 		return nil, nil
 	}
 	p.Format = format

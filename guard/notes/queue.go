@@ -28,23 +28,27 @@ type Place struct {
 	// The place lasts for Term from when it was Renewed, by its host's clock.
 	Renewed time.Time     `json:"renewed"`
 	Term    time.Duration `json:"term_ns"`
+	extensible
 }
 
-type queueNote struct {
+// A Queue is the note of the runs that wait for a lock.
+type Queue struct {
 	Format int     `json:"format"`
-	Places []Place `json:"places"`
+	Places []Place `json:"places,omitempty"` // the first in line first
+	extensible
 }
 
-// DecodeQueue returns the places, the first in line first. A damaged note has none, and its waiters join again.
-func DecodeQueue(note backends.Note) ([]Place, error) {
-	stored, err := decode(note.Text, func(n queueNote) int { return n.Format })
-	return stored.head.Places, cmp.Or(note.Err, err)
+// DecodeQueue takes a damaged note for an empty one. Its waiters join again.
+func DecodeQueue(note backends.Note) (Queue, error) {
+	q, _, err := decode(note.Text, func(q Queue) int { return q.Format })
+	return q, cmp.Or(note.Err, err)
 }
 
-// EncodeQueue gives an empty note if nobody waits.
-func EncodeQueue(places []Place) ([]byte, error) {
-	if len(places) == 0 {
+// Encode gives an empty note if there is nothing to remember.
+func (q *Queue) Encode() ([]byte, error) {
+	if len(q.Places) == 0 && q.Unknown.object == "" {
 		return nil, nil
 	}
-	return jsonLine(queueNote{format, places})
+	q.Format = format
+	return jsonLine(q)
 }

@@ -26,17 +26,26 @@ type Schedule struct {
 type scheduleNote struct {
 	Format int `json:"format"`
 	Schedule
+	extensible
 }
 
 // DecodeSchedule returns a zero schedule for an empty note.
 func DecodeSchedule(note backends.Note) (Schedule, error) {
-	stored, err := decode(note.Text, func(n scheduleNote) int { return n.Format })
+	stored, damaged, err := decode(note.Text, func(n scheduleNote) int { return n.Format })
 	cutShort := note.Exists && len(bytes.TrimSpace(note.Text)) == 0
-	if stored.damaged || cutShort {
+	if damaged || cutShort {
 		err = ErrDamagedSchedule
 	}
-	return stored.head.Schedule, cmp.Or(note.Err, err)
+	return stored.Schedule, cmp.Or(note.Err, err)
 }
 
-// EncodeSchedule never gives an empty note, which could not be told from one that was cut short.
-func EncodeSchedule(s Schedule) ([]byte, error) { return jsonLine(scheduleNote{format, s}) }
+// Replace returns the text of a note with s in place of its schedule. That is never empty, since an
+// empty note could not be told from one that was cut short.
+func (s Schedule) Replace(text []byte) ([]byte, error) {
+	note, _, err := decode(text, func(n scheduleNote) int { return n.Format })
+	if err != nil {
+		return nil, err
+	}
+	note.Format, note.Schedule = format, s
+	return jsonLine(note)
+}

@@ -16,7 +16,7 @@ func TestScheduleKeepsItsFormat(t *testing.T) {
 		storedSchedule: {At: "*/10 * * * 1-5", Zone: "Europe/Berlin", Within: time.Hour},
 		`{"format":1,"at":"","zone":"","within_ns":0}` + "\n": {},
 	} {
-		if got, err := notes.EncodeSchedule(schedule); err != nil || string(got) != text {
+		if got, err := schedule.Replace(nil); err != nil || string(got) != text {
 			t.Errorf("%+v is written as %s, %v", schedule, got, err)
 		}
 		got, err := notes.DecodeSchedule(backends.Note{Text: []byte(text), Exists: true})

@@ -16,6 +16,7 @@ import (
 type Skips struct {
 	Count    int
 	blockers []blocker
+	unknown  []string // the words from the first NAME=VALUE on
 }
 
 // A blocker is a holder without a record, and when a run first skipped behind it.
@@ -45,7 +46,11 @@ func DecodeSkips(text []byte) (s Skips, err error) {
 	if version, _ := strconv.Atoi(words[0]); version > format {
 		return s, ErrNewer
 	}
-	if len(words) == 1 {
+	isUnknown := func(word string) bool { return strings.Contains(word, "=") }
+	if i := slices.IndexFunc(words, isUnknown); i >= 0 && len(line) <= maxWithUnknown {
+		words, s.unknown = words[:i], words[i:]
+	}
+	if len(words) < 2 {
 		return s, nil
 	}
 	s.Count, _ = strconv.Atoi(words[1])
@@ -61,11 +66,11 @@ func DecodeSkips(text []byte) (s Skips, err error) {
 
 // Encode returns the note's line.
 func (s *Skips) Encode() []byte {
-	text := []byte(strconv.Itoa(format) + " " + strconv.Itoa(s.Count))
+	words := []string{strconv.Itoa(format), strconv.Itoa(s.Count)}
 	for _, b := range s.blockers {
-		text = fmt.Appendf(text, " %d %s %d", b.slot, b.holder, b.since.UnixMilli())
+		words = append(words, fmt.Sprintf("%d %s %d", b.slot, b.holder, b.since.UnixMilli()))
 	}
-	return append(text, '\n')
+	return []byte(strings.Join(append(words, s.unknown...), " ") + "\n")
 }
 
 // Add counts a skip. Of each slot it keeps only the current holder, with the time of the first skip behind it.

@@ -7,10 +7,11 @@ type WorkDir struct {
 	Path string `json:"path"`
 	// Real has the links resolved.
 	Real string `json:"real"`
+	extensible
 }
 
 // Known is false for the zero value.
-func (d WorkDir) Known() bool { return d != WorkDir{} }
+func (d WorkDir) Known() bool { return d.Path != "" || d.Real != "" }
 
 // Differs reports whether both are known, and are different directories.
 func (d WorkDir) Differs(other WorkDir) bool {

@@ -100,13 +100,13 @@ func (q *Member) Lapses() time.Duration { return q.own.Term + q.own.Term/20 - q.
 
 // See takes in a reading of the queue, and of the lock's pauses.
 func (q *Member) See(note backends.Note, pauses []notes.Pause) error {
-	places, err := notes.DecodeQueue(note)
+	stored, err := notes.DecodeQueue(note)
 	if err != nil {
 		return err
 	}
 	q.pauses = pauses
-	paused := len(places) - len(withoutPaused(places, q.own, pauses))
-	q.places, q.seen = withoutDead(q.m, places, paused+checkedOnReading), q.m.Now()
+	paused := len(stored.Places) - len(withoutPaused(stored.Places, q.own, pauses))
+	q.places, q.seen = withoutDead(q.m, stored.Places, paused+checkedOnReading), q.m.Now()
 	return nil
 }
 
@@ -218,20 +218,21 @@ func (q *Member) Leave(ctx context.Context) error {
 func (q *Member) amend(
 	ctx context.Context, change func([]notes.Place) ([]notes.Place, error),
 ) ([]notes.Place, error) {
-	write := func(ctx context.Context) (places []notes.Place, err error) {
+	write := func(ctx context.Context) ([]notes.Place, error) {
+		var stored notes.Queue
 		rewrite := func(text []byte) (_ []byte, err error) {
-			places, err = notes.DecodeQueue(backends.Note{Text: text})
+			stored, err = notes.DecodeQueue(backends.Note{Text: text})
 			if err != nil {
 				return nil, err
 			}
-			places, err = change(withoutDead(q.m, places, len(places)))
+			stored.Places, err = change(withoutDead(q.m, stored.Places, len(stored.Places)))
 			if err != nil {
 				return nil, err
 			}
-			return notes.EncodeQueue(places)
+			return stored.Encode()
 		}
-		err = q.backend.Amend(ctx, backends.Amendment{Key: Key(q.options.Name), Change: rewrite})
-		return places, err
+		err := q.backend.Amend(ctx, backends.Amendment{Key: Key(q.options.Name), Change: rewrite})
+		return stored.Places, err
 	}
 	return system.Bounded(ctx, q.m, system.StoreTime, write)
 }

@@ -3,6 +3,7 @@ package queue
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -119,5 +120,21 @@ func TestDamagedNote(t *testing.T) {
 		r.requireAhead(a, nil)
 		r.must(a.JoinOrRenew(r.Context()))
 		r.requireAhead(r.member(Options{Run: "b"}), nil, "a")
+	})
+}
+
+func TestUnknownFields(t *testing.T) {
+	run(t, "stay in the note and in the places of others", func(r rig) {
+		a := r.join(Options{Run: "a"})
+		stored := strings.Replace(string(r.backend.Note(backends.QueueNote)), "}]}", `,"rank":1}],"turn":2}`, 1)
+		r.backend.SetNote(backends.QueueNote, []byte(stored))
+		r.must(r.join(Options{Run: "b"}).Leave(r.Context()))
+		if got := string(r.backend.Note(backends.QueueNote)); got != stored {
+			r.Errorf("the note has %s, want %s", got, stored)
+		}
+		r.must(a.Leave(r.Context()))
+		if got := string(r.backend.Note(backends.QueueNote)); got != `{"format":1,"turn":2}`+"\n" {
+			r.Errorf("without waiters, the note has %s", got)
+		}
 	})
 }

@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"runlock/backends"
@@ -61,12 +60,6 @@ func (s *Store) changesSchedule(note backends.Note) bool {
 }
 
 func (s *Store) writeSchedule(ctx context.Context) error {
-	change := func(text []byte) ([]byte, error) {
-		_, err := notes.DecodeSchedule(backends.Note{Text: text})
-		if err != nil && !errors.Is(err, notes.ErrDamagedSchedule) {
-			return nil, err
-		}
-		return notes.EncodeSchedule(*s.Expected.Schedule)
-	}
+	change := s.Expected.Schedule.Replace
 	return s.amend(ctx, backends.Amendment{Key: s.scheduleKey(), Change: change, Durable: true})
 }

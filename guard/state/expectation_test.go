@@ -89,6 +89,15 @@ func testSchedule(t *testing.T, call call) {
 		call(t, b, expectNightly)
 		wantExpected(t, b, nightly, 0)
 	})
+	guardtest.Run(t, "keeps unknown fields", func(t *testing.T) {
+		const want = `{"format":1,"at":"0 3 * * *","zone":"UTC","within_ns":3600000000000,"later":1}` + "\n"
+		b := guardtest.New()
+		b.SetNote(backends.ScheduleNote, []byte(`{"format":1,"later":1,"at":"@daily"}`))
+		call(t, b, expectNightly)
+		if got := string(b.Note(backends.ScheduleNote)); got != want {
+			t.Errorf("it is %q", got)
+		}
+	})
 	guardtest.Run(t, "leaves a later format alone, and says so", func(t *testing.T) {
 		const later = `{"format":2}`
 		b := guardtest.New()
