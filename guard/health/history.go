@@ -34,7 +34,7 @@ func (r *Report) setHistory(note backends.Note, req Request) error {
 	r.Failures, r.FailuresInARow = h.Failures, h.FailsInARow
 	r.First, r.LastSuccess, r.LastFailure = h.First, h.LastSuccess, h.LastFailure
 	r.AlertAfter = req.Expected.AlertAfter.Or(h.AlertAfter)
-	// A schedule removes the stored period. If both are there, release 0.2.0 has stored the period since.
+	// A schedule removes the stored period. If both are there, the period was stored later.
 	if h.ExpectEvery > 0 && req.Expected.Schedule == nil {
 		r.ExpectAt, r.nextFiring = notes.Schedule{}, nil
 	}

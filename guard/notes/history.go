@@ -21,9 +21,8 @@ const (
 
 // A History is the note of a lock's runs: a summary on the first line, then a line for each run, newest first.
 //
-// A run adds itself when it ends. If it cannot, because it crashes or is release 0.1.0, the next run adds it
-// from its record. Until then, whoever reads the history does the same in memory. So a plain run writes the
-// history only once.
+// A run adds itself when it ends. If it does not, as after a crash, the next run adds it from its record.
+// Until then, whoever reads the history does the same in memory. So a plain run writes the history only once.
 type History struct {
 	Summary
 	// Damaged is true if the note was not empty, but nothing could be read from it.
@@ -39,7 +38,7 @@ type Summary struct {
 	First       time.Time `json:"first,omitzero"`
 	Runs        int       `json:"runs"`
 	FailsInARow int       `json:"failures_in_a_row"`
-	// Failures starts again from FailsInARow if release 0.2.0, which does not know it, writes the history.
+	// Failures starts again from FailsInARow if the stored summary lacks it.
 	Failures    int       `json:"failures,omitempty"`
 	LastSuccess time.Time `json:"last_success,omitzero"`
 	LastFailure time.Time `json:"last_failure,omitzero"`

@@ -11,16 +11,16 @@ import (
 	"runlock/guard/notes"
 )
 
-// written020 is what release 0.2.0 wrote for a success with --expect-every and --alert-after, a failed
+// withoutFailures is a history without "failures": a success with --expect-every and --alert-after, a failed
 // attempt of --once-per, and a run that reached --max-time.
-const written020 = `{"format":1,"first":"2026-12-26T19:41:37.758483093Z","runs":3,"failures_in_a_row":2,"last_success":"2026-12-26T19:41:37.767079182Z","last_failure":"2026-12-26T19:41:37.946271565Z","expect_every_ns":93600000000000,"alert_after_ns":7200000000000,"counted":[{"slot":1,"runs":["f6a0d34d2122a9b7","a78656d45114c1e7","77c8d67c58c010ad"],"exit":124}],"attempts":[{"run":"a78656d45114c1e7","slot":1,"host":"vm","user":"root","pid":30277,"program":"sh","started":"2026-12-26T19:41:37.784906551Z","ended":"2026-12-26T19:41:37.790964772Z","exit":3,"window":"2026-12-26T19:41:37.784046Z"}]}
+const withoutFailures = `{"format":1,"first":"2026-12-26T19:41:37.758483093Z","runs":3,"failures_in_a_row":2,"last_success":"2026-12-26T19:41:37.767079182Z","last_failure":"2026-12-26T19:41:37.946271565Z","expect_every_ns":93600000000000,"alert_after_ns":7200000000000,"counted":[{"slot":1,"runs":["f6a0d34d2122a9b7","a78656d45114c1e7","77c8d67c58c010ad"],"exit":124}],"attempts":[{"run":"a78656d45114c1e7","slot":1,"host":"vm","user":"root","pid":30277,"program":"sh","started":"2026-12-26T19:41:37.784906551Z","ended":"2026-12-26T19:41:37.790964772Z","exit":3,"window":"2026-12-26T19:41:37.784046Z"}]}
 {"run":"f6a0d34d2122a9b7","slot":1,"host":"vm","user":"root","pid":30292,"program":"sleep","started":"2026-12-26T19:41:37.811254959Z","ended":"2026-12-26T19:41:37.946271565Z","exit":124,"reason":"max-time"}
 {"run":"a78656d45114c1e7","slot":1,"host":"vm","user":"root","pid":30277,"program":"sh","started":"2026-12-26T19:41:37.784906551Z","ended":"2026-12-26T19:41:37.790964772Z","exit":3}
 {"run":"77c8d67c58c010ad","slot":1,"host":"vm","user":"root","pid":30260,"program":"true","started":"2026-12-26T19:41:37.758483093Z","ended":"2026-12-26T19:41:37.767079182Z"}
 `
 
-// rewritten020 is that with the one field that has been added since.
-var rewritten020 = strings.Replace(written020, `,"last_success"`, `,"failures":2,"last_success"`, 1)
+// withFailures is that history as it is written again.
+var withFailures = strings.Replace(withoutFailures, `,"last_success"`, `,"failures":2,"last_success"`, 1)
 
 // at returns a time on one day.
 func at(minute int) time.Time { return time.Date(2026, 12, 24, 0, minute, 0, 0, time.UTC) }
@@ -55,19 +55,19 @@ func encode(t *testing.T, h *notes.History) string {
 	return string(text)
 }
 
-func TestHistoryOfRelease020IsWrittenBackWhole(t *testing.T) {
-	h := decode(t, written020)
-	if got := encode(t, h); got != rewritten020 {
-		t.Errorf("got\n%swant\n%s", got, rewritten020)
+func TestHistoryWithoutFailuresIsWrittenBackWhole(t *testing.T) {
+	h := decode(t, withoutFailures)
+	if got := encode(t, h); got != withFailures {
+		t.Errorf("got\n%swant\n%s", got, withFailures)
 	}
-	firstLine, _, _ := strings.Cut(written020, "\n")
+	firstLine, _, _ := strings.Cut(withoutFailures, "\n")
 	if got := decode(t, firstLine); got.Runs != 3 || got.FailsInARow != 2 || got.ExpectEvery != 26*time.Hour {
 		t.Errorf("its first line alone reads as %+v", got.Summary)
 	}
 }
 
-func TestSameRunsGiveTheHistoryOfRelease020(t *testing.T) {
-	old := decode(t, written020)
+func TestSameRunsGiveTheStoredHistory(t *testing.T) {
+	old := decode(t, withoutFailures)
 	var h notes.History
 	for _, run := range slices.Backward(old.PastRuns("job")) {
 		h.Expect(notes.Expectation{
@@ -80,8 +80,8 @@ func TestSameRunsGiveTheHistoryOfRelease020(t *testing.T) {
 		h.MarkCounted(run.Record)
 		h.Add(notes.EntryOf(run.Record, run.Stopped))
 	}
-	if got := encode(t, &h); got != rewritten020 {
-		t.Errorf("got\n%swant\n%s", got, rewritten020)
+	if got := encode(t, &h); got != withFailures {
+		t.Errorf("got\n%swant\n%s", got, withFailures)
 	}
 }
 
@@ -163,8 +163,8 @@ func TestHistoryDropsTheOldestRunsButCountsAll(t *testing.T) {
 }
 
 func TestHistoryThatIsCutAnywhereKeepsItsWholeLinesAndTakesARun(t *testing.T) {
-	for cut := 0; cut < len(written020); cut += 7 {
-		text := written020[:cut]
+	for cut := 0; cut < len(withoutFailures); cut += 7 {
+		text := withoutFailures[:cut]
 		h := decode(t, text)
 		h.AddMissing(record(1, 0, 0))
 		mended := encode(t, h)
@@ -176,11 +176,11 @@ func TestHistoryThatIsCutAnywhereKeepsItsWholeLinesAndTakesARun(t *testing.T) {
 }
 
 func TestDamagedLinesAndPaddingAreDropped(t *testing.T) {
-	h := decode(t, strings.Replace(written020, "\n", "\n\x00\x00junk\n", 1)+"\n\n")
+	h := decode(t, strings.Replace(withoutFailures, "\n", "\n\x00\x00junk\n", 1)+"\n\n")
 	if runs := h.PastRuns("job"); len(runs) != 3 {
 		t.Errorf("lists %+v", runs)
 	}
-	if got := encode(t, h); got != rewritten020 {
+	if got := encode(t, h); got != withFailures {
 		t.Errorf("wrote\n%s", got)
 	}
 }
@@ -202,7 +202,7 @@ func TestAttemptsAreThoseOfTheLatestWindow(t *testing.T) {
 }
 
 func TestExpectationStaysUntilALineChangesIt(t *testing.T) {
-	h := decode(t, written020)
+	h := decode(t, withoutFailures)
 	if h.Expect(notes.Expectation{}, at(0)) {
 		t.Error("a line that says nothing changed something")
 	}

@@ -20,7 +20,7 @@ type Pause struct {
 	Reason string    `json:"reason,omitempty"`
 	// All is true if it covers every lock of the backend.
 	All bool `json:"-"`
-	// Since is zero if release 0.2.0 has written the pause.
+	// Since is zero if the stored pause lacks it.
 	Since time.Time `json:"since,omitzero"`
 	extensible
 }

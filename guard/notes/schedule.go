@@ -12,8 +12,7 @@ import (
 // ErrDamagedSchedule is for a reader. A run that has a schedule replaces the note.
 var ErrDamagedSchedule = errors.New("its stored schedule is damaged; run the job once with --expect-at")
 
-// A Schedule says when a job is fired. It has a note of its own, because release 0.2.0 would drop it
-// from the history.
+// A Schedule says when a job is fired.
 type Schedule struct {
 	// At is cron's five fields or an @ word. It is empty for none.
 	At string `json:"at"`
