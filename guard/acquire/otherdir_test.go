@@ -34,9 +34,7 @@ func TestHolderInAnotherDirectory(t *testing.T) {
 			b, holder, begun := guardtest.New(), guardtest.Claim("old"), time.Now()
 			b.Give(holder)
 			b.SetRecord(backends.Record{Claim: holder, Process: backends.Process{Host: c.host, PID: -1, Started: begun}})
-			var labels notes.Labels
-			labels.Set(holder, "", c.dir)
-			text, _ := labels.Encode()
+			text, _ := notes.SetLabel(nil, holder, "", c.dir)
 			defer time.AfterFunc(c.told, func() { b.SetNote(backends.LabelsNote, text) }).Stop()
 			defer time.AfterFunc(c.released, b.Drop).Stop()
 

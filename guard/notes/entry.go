@@ -1,6 +1,7 @@
 package notes
 
 import (
+	"cmp"
 	"time"
 
 	"runlock/backends"
@@ -61,12 +62,7 @@ func EntryOf(r backends.Record, stopped backends.StopReason) Entry {
 func (e Entry) Succeeded() bool { return !e.Ended.IsZero() && e.Exit == 0 }
 
 // Time returns when the run ended, or when a crashed one started.
-func (e Entry) Time() time.Time {
-	if e.Ended.IsZero() {
-		return e.Started
-	}
-	return e.Ended
-}
+func (e Entry) Time() time.Time { return cmp.Or(e.Ended, e.Started) }
 
 // PastRun returns the entry as a run of the named lock.
 func (e Entry) PastRun(name string) PastRun {

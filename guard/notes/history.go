@@ -123,11 +123,7 @@ func (h *History) PastRuns(name string) (runs []PastRun) {
 
 // CountedIn returns the last runs of a slot that the figures include.
 func (h *History) CountedIn(slot int) CountedRuns {
-	i := slices.IndexFunc(h.Counted, func(c CountedRuns) bool { return c.Slot == slot })
-	if i < 0 {
-		return CountedRuns{}
-	}
-	return h.Counted[i]
+	return first(h.Counted, func(c CountedRuns) bool { return c.Slot == slot })
 }
 
 // MarkCounted keeps a record's run from being added again by [History.AddMissing].

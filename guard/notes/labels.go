@@ -29,21 +29,17 @@ func DecodeLabels(text []byte) (Labels, error) {
 }
 
 // Of returns the label of a run, if it is known.
-func (l *Labels) Of(run backends.RunID) string { return l.find(run).Label }
+func (l Labels) Of(run backends.RunID) string { return l.find(run).Label }
 
 // DirOf returns the directory of a run, if it is known.
-func (l *Labels) DirOf(run backends.RunID) WorkDir { return l.find(run).Dir }
+func (l Labels) DirOf(run backends.RunID) WorkDir { return l.find(run).Dir }
 
-func (l *Labels) find(run backends.RunID) runLabel {
-	i := slices.IndexFunc(l.Runs, func(r runLabel) bool { return r.Run == run })
-	if i < 0 {
-		return runLabel{}
-	}
-	return l.Runs[i]
+func (l Labels) find(run backends.RunID) runLabel {
+	return first(l.Runs, func(r runLabel) bool { return r.Run == run })
 }
 
 // Show gives each lock the label of its holder, or else of its last run.
-func (l *Labels) Show(seen []backends.LockStatus) {
+func (l Labels) Show(seen []backends.LockStatus) {
 	for i, s := range seen {
 		switch {
 		case s.Held:
@@ -54,14 +50,14 @@ func (l *Labels) Show(seen []backends.LockStatus) {
 	}
 }
 
-// Set replaces the label and the directory of the claim's slot.
-func (l *Labels) Set(claim backends.Claim, label string, dir WorkDir) {
+// SetLabel returns the text of a note in which the label and the directory of the claim's slot are replaced.
+func SetLabel(text []byte, claim backends.Claim, label string, dir WorkDir) ([]byte, error) {
+	l, err := DecodeLabels(text)
+	if err != nil {
+		return nil, err
+	}
+	l.Format = format
 	l.Runs = slices.DeleteFunc(l.Runs, func(r runLabel) bool { return r.Slot == claim.Slot })
 	l.Runs = append(l.Runs, runLabel{Slot: claim.Slot, Run: claim.Run, Label: label, Dir: dir})
-}
-
-// Encode returns the note's line.
-func (l *Labels) Encode() ([]byte, error) {
-	l.Format = format
 	return jsonLine(l)
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 )
 
 // format is the version of each kind.
@@ -30,4 +31,12 @@ func decode[T any](text []byte, formatOf func(T) int) (_ T, damaged bool, _ erro
 		return empty, false, ErrNewer
 	}
 	return empty, true, nil
+}
+
+// first returns the zero value if no item matches.
+func first[T any](items []T, matches func(T) bool) (item T) {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		item = items[i]
+	}
+	return item
 }

@@ -90,12 +90,7 @@ func (s *Skips) Add(holders []backends.LockStatus, now time.Time) {
 // firstBehind returns zero if no run has skipped behind this holder.
 func (s *Skips) firstBehind(holder backends.LockStatus) time.Time {
 	name := holderName(holder)
-	for _, b := range s.blockers {
-		if b.slot == holder.Slot && b.holder == name {
-			return b.since
-		}
-	}
-	return time.Time{}
+	return first(s.blockers, func(b blocker) bool { return b.slot == holder.Slot && b.holder == name }).since
 }
 
 // SetAges makes each holder that has no record at least as old as the first skip behind it.

@@ -57,9 +57,9 @@ func TestPausesKeepUnknownFields(t *testing.T) {
 
 func TestLabelsKeepUnknownFields(t *testing.T) {
 	const kept = `{"slot":2,"run":"b","label":",\"(unknown)\":{}","dir":{"path":"/a","real":"/b"+}+}`
-	l, _ := notes.DecodeLabels([]byte(withLater(`{"format":1,"runs":[{"slot":1,"run":"a"+},` + kept + `]+}`)))
-	l.Set(backends.Claim{Key: backends.Key{Slot: 1}, Run: "c"}, "new", notes.WorkDir{})
-	text, err := l.Encode()
+	stored := withLater(`{"format":1,"runs":[{"slot":1,"run":"a"+},` + kept + `]+}`)
+	claim := backends.Claim{Key: backends.Key{Slot: 1}, Run: "c"}
+	text, err := notes.SetLabel([]byte(stored), claim, "new", notes.WorkDir{})
 	wantNote(t, text, err, `{"format":1,"runs":[`+kept+`,{"slot":1,"run":"c","label":"new"}]+}`)
 }
 

@@ -33,9 +33,6 @@ const (
 // ErrFull means that as many runs wait already as the newcomer allows.
 var ErrFull = errors.New("enough runs are waiting already")
 
-// Key returns the note of a name's queue.
-func Key(name string) backends.NoteKey { return backends.NoteKey{Name: name, Kind: backends.QueueNote} }
-
 // Alive reports whether a place still counts. One that is dated far ahead does not, or a wrong
 // clock could make it last for years.
 func Alive(m system.Machine, p notes.Place) bool {
@@ -231,7 +228,8 @@ func (q *Member) amend(
 			}
 			return stored.Encode()
 		}
-		err := q.backend.Amend(ctx, backends.Amendment{Key: Key(q.options.Name), Change: rewrite})
+		key := backends.NoteKey{Name: q.options.Name, Kind: backends.QueueNote}
+		err := q.backend.Amend(ctx, backends.Amendment{Key: key, Change: rewrite})
 		return stored.Places, err
 	}
 	return system.Bounded(ctx, q.m, system.StoreTime, write)

@@ -9,17 +9,13 @@ import (
 	"runlock/guard/system"
 )
 
-func (s *Store) scheduleKey() backends.NoteKey {
-	return backends.NoteKey{Name: s.Name, Kind: backends.ScheduleNote}
-}
-
 // expectAfterSkip stores the expectation, since a job that has only ever skipped is the one that a
 // monitor must know of.
 func (s *Store) expectAfterSkip(ctx context.Context, now time.Time) {
 	if !s.Expected.Given() {
 		return
 	}
-	read := s.readNotes(ctx, system.StoreTime, s.historyKey(), s.scheduleKey())
+	read := s.readNotes(ctx, system.StoreTime, s.noteKey(backends.HistoryNote), s.noteKey(backends.ScheduleNote))
 	s.expect(ctx, read[0], read[1])
 	change := func(h *notes.History) bool { return h.Expect(s.Expected, now) }
 	history, err := decodeHistory(read[0])
@@ -38,7 +34,9 @@ func (s *Store) expect(ctx context.Context, summary, schedule backends.Note) {
 		s.tellHistoryFailed(err)
 	}
 	if s.keepsNotes() && s.changesSchedule(schedule) {
-		s.tellHistoryFailed(system.BoundedDo(ctx, s.m, system.StoreTime, s.writeSchedule))
+		key := s.noteKey(backends.ScheduleNote)
+		amendment := backends.Amendment{Key: key, Change: s.Expected.Schedule.Replace, Durable: true}
+		s.tellHistoryFailed(s.amendWithin(ctx, system.StoreTime, amendment))
 	}
 }
 
@@ -57,9 +55,4 @@ func (s *Store) changesSchedule(note backends.Note) bool {
 	}
 	stored, err := notes.DecodeSchedule(note)
 	return err != nil || stored != *s.Expected.Schedule
-}
-
-func (s *Store) writeSchedule(ctx context.Context) error {
-	change := s.Expected.Schedule.Replace
-	return s.amend(ctx, backends.Amendment{Key: s.scheduleKey(), Change: change, Durable: true})
 }

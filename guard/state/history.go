@@ -15,13 +15,17 @@ import (
 // If the runs of all 256 did, their looks would keep a server from storing their ends.
 const tidyingSlots = 4
 
-func (s *Store) historyKey() backends.NoteKey {
-	return backends.NoteKey{Name: s.Name, Kind: backends.HistoryNote}
+func (s *Store) noteKey(kind backends.NoteKind) backends.NoteKey {
+	return backends.NoteKey{Name: s.Name, Kind: kind}
+}
+
+func (s *Store) amendWithin(ctx context.Context, limit time.Duration, amendment backends.Amendment) error {
+	return system.BoundedDo(ctx, s.m, limit, func(ctx context.Context) error { return s.amend(ctx, amendment) })
 }
 
 // readSummary returns the first line of the history.
 func (s *Store) readSummary(ctx context.Context) backends.Note {
-	return s.readNotes(ctx, system.AnswerTime, s.historyKey())[0]
+	return s.readNotes(ctx, system.AnswerTime, s.noteKey(backends.HistoryNote))[0]
 }
 
 func decodeHistory(note backends.Note) (notes.History, error) {
@@ -38,7 +42,7 @@ func (s *Store) amendHistory(
 		return notes.History{}, nil
 	}
 	return system.Bounded(ctx, s.m, limit, func(ctx context.Context) (history notes.History, _ error) {
-		amendment.Key = s.historyKey()
+		amendment.Key = s.noteKey(backends.HistoryNote)
 		amendment.Change = func(text []byte) (_ []byte, err error) {
 			history, err = notes.DecodeHistory(text)
 			if err != nil || !change(&history) {

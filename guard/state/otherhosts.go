@@ -18,7 +18,7 @@ const (
 // AlternatingHost returns a host that has recently run the job between an earlier run of this host and
 // now, or nothing. A job that has moved here has no such earlier run.
 func (s *Store) AlternatingHost(ctx context.Context, key backends.Key) (string, error) {
-	query := backends.Query{Key: key, Record: true, Notes: []backends.NoteKey{s.historyKey()}}
+	query := backends.Query{Key: key, Record: true, Notes: []backends.NoteKey{s.noteKey(backends.HistoryNote)}}
 	state, err := s.read(ctx, system.AnswerTime, query)
 	history, _ := decodeHistory(state.Notes[0]) // one that is damaged or closed blocks no job
 	if state.RecordErr == nil {

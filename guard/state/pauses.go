@@ -63,8 +63,6 @@ func (s *Store) SetPause(ctx context.Context, host string, length time.Duration,
 		}
 		return pauses.Encode()
 	}
-	return system.BoundedDo(ctx, s.m, system.AnswerTime, func(ctx context.Context) error {
-		key := backends.NoteKey{Name: s.Name, Kind: backends.PauseNote}
-		return s.amend(ctx, backends.Amendment{Key: key, Change: change, Durable: true})
-	})
+	amendment := backends.Amendment{Key: s.noteKey(backends.PauseNote), Change: change, Durable: true}
+	return s.amendWithin(ctx, system.AnswerTime, amendment)
 }

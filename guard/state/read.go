@@ -94,9 +94,9 @@ type Snapshot struct {
 // Snapshot takes at most half a lease, since nothing renews the lock yet.
 func (s *Store) Snapshot(ctx context.Context, key backends.Key) Snapshot {
 	lease := lock.TimingOf(s.backend.Terms().Lease).Lease
-	keys := append(pauseKeys(s.Name), s.historyKey())
+	keys := append(pauseKeys(s.Name), s.noteKey(backends.HistoryNote))
 	if s.Expected.Schedule != nil {
-		keys = append(keys, s.scheduleKey())
+		keys = append(keys, s.noteKey(backends.ScheduleNote))
 	}
 	// From a database the whole history spares a round trip at the end. A file is read again then in any case.
 	query := backends.Query{Key: key, Record: true, Notes: keys, Brief: !lock.StoresLeases(s.backend)}
