@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,22 +13,16 @@ import (
 // A job that was not late when a pause of all hosts began counts anew from the end of that pause. That holds only
 // once between two successes. A pause of single hosts changes nothing, since another host should run the job.
 func (r Report) Due() time.Time {
-	since := r.LastSuccess
-	if since.IsZero() {
-		since = r.First
-	}
+	since := cmp.Or(r.LastSuccess, r.First)
 	if since.IsZero() || !r.expects() {
 		return time.Time{}
 	}
 	if r.LastSuccess.IsZero() && r.nextFiring != nil {
 		since = since.Add(-time.Minute) // the firing that started the first run counts
 	}
-	plainDue := r.dueAfter(since)
-	due := plainDue
-	for _, pause := range merged(r.pausedFor) {
-		if pause.Until.After(since) && !pause.Since.After(plainDue) {
-			due = r.dueAfter(pause.Until)
-		}
+	due := r.dueAfter(since)
+	if resumed := r.endOfPausesBegunBy(due); resumed.After(since) {
+		return r.dueAfter(resumed)
 	}
 	return due
 }
@@ -45,19 +40,16 @@ func (r Report) dueAfter(t time.Time) time.Time {
 	return firing.Add(r.ExpectAt.Within)
 }
 
-// merged returns the spans in order, with those that overlap joined.
-func merged(spans []notes.Span) (result []notes.Span) {
-	spans = slices.SortedFunc(slices.Values(spans), func(a, b notes.Span) int { return a.Since.Compare(b.Since) })
-	for _, span := range spans {
-		last := len(result) - 1
-		switch {
-		case last < 0 || span.Since.After(result[last].Until):
-			result = append(result, span)
-		case span.Until.After(result[last].Until):
-			result[last].Until = span.Until
+// endOfPausesBegunBy returns zero if there are none. Pauses that overlap count as one.
+func (r Report) endOfPausesBegunBy(t time.Time) (end time.Time) {
+	bySince := func(a, b notes.Span) int { return a.Since.Compare(b.Since) }
+	for _, pause := range slices.SortedFunc(slices.Values(r.pausedFor), bySince) {
+		counts := !pause.Since.After(t) || !pause.Since.After(end)
+		if counts && pause.Until.After(end) {
+			end = pause.Until
 		}
 	}
-	return result
+	return end
 }
 
 // Late returns how long the job has had no success, if one is overdue, and else zero.

@@ -16,12 +16,6 @@ const tooOftenReplaced = 10
 var errDamagedHistory = errors.New("its history is damaged, and any expectation is lost with it; " +
 	"run the job with its usual line")
 
-// A failureRow tells apart the runs since the last success. One that --replace has ended is no failure of the job.
-type failureRow struct {
-	replaced int
-	failed   *notes.PastRun // the latest of the others
-}
-
 // setHistory takes the first line of the history, or all of it.
 func (r *Report) setHistory(note backends.Note, req Request) error {
 	h, err := notes.DecodeHistory(note.Text)
@@ -87,10 +81,10 @@ func (r *Report) addRecords(h *notes.History) (running []notes.PastRun) {
 	return running
 }
 
+// setFailureRow tells apart the runs since the last success. One that --replace has ended is no failure of the job.
 func (r *Report) setFailureRow(h *notes.History) {
-	r.row, r.LastFailed = failureRow{}, nil
-	left := h.FailsInARow
-	if left == 0 {
+	r.replaced, r.ownFailure, r.LastFailed = 0, nil, nil
+	if h.FailsInARow == 0 {
 		return
 	}
 	for e := range h.Entries() {
@@ -100,16 +94,15 @@ func (r *Report) setFailureRow(h *notes.History) {
 		run := e.PastRun(r.Name)
 		r.LastFailed = cmp.Or(r.LastFailed, &run)
 		if e.Reason != backends.ByReplace {
-			r.row.failed = &run
+			r.ownFailure = &run
 			return
 		}
-		r.row.replaced++
-		left--
-		if left == 0 {
+		r.replaced++
+		if r.replaced == h.FailsInARow {
 			return
 		}
 	}
-	if r.row.replaced == notes.KeptRuns {
-		r.row.replaced = h.FailsInARow // the rest is no longer listed
+	if r.replaced == notes.KeptRuns {
+		r.replaced = h.FailsInARow // the rest is no longer listed
 	}
 }

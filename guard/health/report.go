@@ -41,7 +41,8 @@ type Report struct {
 	at         time.Time // of the survey
 	named      bool      // the lock was asked for by name
 	labels     notes.Labels
-	row        failureRow
+	replaced   int                             // how many of FailuresInARow --replace has ended
+	ownFailure *notes.PastRun                  // the latest of the others
 	nextFiring func(after time.Time) time.Time // of ExpectAt
 	pausedFor  []notes.Span
 }

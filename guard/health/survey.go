@@ -29,8 +29,12 @@ type Request struct {
 	Expected notes.Expectation
 }
 
-// lockNotes are all notes that bear on one name.
-type lockNotes struct{ history, skips, pauses, schedule, queue, labels, backendPauses backends.Note }
+// A noteSet has the notes that were read. Any other is empty.
+type noteSet map[backends.NoteKey]backends.Note
+
+func (n noteSet) of(name string, kind backends.NoteKind) backends.Note {
+	return n[backends.NoteKey{Name: name, Kind: kind}]
+}
 
 // Survey returns a report on each name, in order.
 func Survey(ctx context.Context, m system.Machine, backend backends.Backend, req Request) ([]Report, error) {
@@ -44,16 +48,16 @@ func Survey(ctx context.Context, m system.Machine, backend backends.Backend, req
 		reports = []Report{{Name: req.Name, Slots: []backends.LockStatus{unused}}}
 	}
 	// The notes are read after the records, so they are never the older of the two.
-	read := make([]lockNotes, len(reports))
+	var read noteSet
 	err = backend.Terms().NoStore
 	if err == nil && len(reports) > 0 {
-		err = readFirstLines(ctx, m, backend, reports, read)
+		read, err = fetch(ctx, m, backend, noteKeys(reports), true)
 	}
 	for i := range reports {
 		if err == nil {
-			reports[i].addWaitersAndLabels(m, read[i])
+			reports[i].addWaitersAndLabels(m, read)
 		}
-		reports[i].addNotes(read[i], req, m.Wall())
+		reports[i].addNotes(read, req, m.Wall())
 		reports[i].Err = cmp.Or(err, reports[i].Err)
 	}
 	if err == nil {
@@ -77,33 +81,15 @@ func groupByName(seen []backends.LockStatus) (reports []Report) {
 	return reports
 }
 
-// readFirstLines fills in the notes of each report.
-func readFirstLines(
-	ctx context.Context, m system.Machine, backend backends.Backend, reports []Report, into []lockNotes,
-) error {
-	kinds := []backends.NoteKind{
-		backends.HistoryNote, backends.SkipsNote, backends.PauseNote,
-		backends.ScheduleNote, backends.QueueNote, backends.LabelsNote,
-	}
+// noteKeys returns all notes that bear on the reports.
+func noteKeys(reports []Report) []backends.NoteKey {
 	keys := []backends.NoteKey{{Kind: backends.PauseNote}}
 	for _, r := range reports {
-		for _, kind := range kinds {
+		for _, kind := range backends.NoteKinds() {
 			keys = append(keys, backends.NoteKey{Name: r.Name, Kind: kind})
 		}
 	}
-	read, err := fetch(ctx, m, backend, keys, true)
-	if err != nil {
-		return err
-	}
-	for i := range into {
-		own := read[1+len(kinds)*i:]
-		into[i] = lockNotes{
-			history: own[0], skips: own[1], pauses: own[2],
-			schedule: own[3], queue: own[4], labels: own[5],
-			backendPauses: read[0],
-		}
-	}
-	return nil
+	return keys
 }
 
 // addRuns reads the whole history of the locks that need more than its first line, a batch at a time to
@@ -121,34 +107,40 @@ func addRuns(ctx context.Context, m system.Machine, backend backends.Backend, re
 		for _, r := range batch {
 			keys = append(keys, backends.NoteKey{Name: r.Name, Kind: backends.HistoryNote})
 		}
-		var read []backends.Note
+		var read noteSet
 		if err == nil { // a store that has failed once is not waited for again
 			read, err = fetch(ctx, m, backend, keys, false)
 		}
-		for i, r := range batch {
-			historyErr := err
+		for _, r := range batch {
 			if err == nil {
-				historyErr = r.setHistory(read[i], req)
+				r.Err = cmp.Or(r.Err, r.setHistory(read.of(r.Name, backends.HistoryNote), req))
 			}
-			r.Err = cmp.Or(r.Err, historyErr)
+			r.Err = cmp.Or(r.Err, err)
 		}
 	}
 }
 
 func fetch(
 	ctx context.Context, m system.Machine, backend backends.Backend, keys []backends.NoteKey, brief bool,
-) ([]backends.Note, error) {
-	return system.Bounded(ctx, m, inspect.ListTime, func(ctx context.Context) ([]backends.Note, error) {
+) (noteSet, error) {
+	return system.Bounded(ctx, m, inspect.ListTime, func(ctx context.Context) (noteSet, error) {
 		state, err := backend.Read(ctx, backends.Query{Notes: keys, Brief: brief})
-		return state.Notes, err
+		if err != nil {
+			return nil, err
+		}
+		read := make(noteSet, len(keys))
+		for i, note := range state.Notes {
+			read[keys[i]] = note
+		}
+		return read, nil
 	})
 }
 
 // addWaitersAndLabels leaves out what it cannot read. No verdict depends on that, so it is no doubt.
-func (r *Report) addWaitersAndLabels(m system.Machine, read lockNotes) {
-	r.labels, _ = notes.DecodeLabels(read.labels.Text)
+func (r *Report) addWaitersAndLabels(m system.Machine, read noteSet) {
+	r.labels, _ = notes.DecodeLabels(read.of(r.Name, backends.LabelsNote).Text)
 	r.labels.Show(r.Slots)
-	stored, err := notes.DecodeQueue(read.queue)
+	stored, err := notes.DecodeQueue(read.of(r.Name, backends.QueueNote))
 	if err != nil {
 		return
 	}
@@ -164,21 +156,21 @@ func (r *Report) addWaitersAndLabels(m system.Machine, read lockNotes) {
 	}
 }
 
-func (r *Report) addNotes(read lockNotes, req Request, now time.Time) {
-	if len(read.history.Text)+len(read.schedule.Text)+len(read.skips.Text)+len(read.pauses.Text) > 0 {
-		r.Known = true
-	}
-	scheduleErr := r.setSchedule(read.schedule, req.Expected.Schedule)
-	historyErr := r.setHistory(read.history, req)
+func (r *Report) addNotes(read noteSet, req Request, now time.Time) {
+	history, skipsNote := read.of(r.Name, backends.HistoryNote), read.of(r.Name, backends.SkipsNote)
+	expectAt, pauses := read.of(r.Name, backends.ScheduleNote), read.of(r.Name, backends.PauseNote)
+	r.Known = r.Known || len(history.Text)+len(expectAt.Text)+len(skipsNote.Text)+len(pauses.Text) > 0
+	scheduleErr := r.setSchedule(expectAt, req.Expected.Schedule)
+	historyErr := r.setHistory(history, req)
 
-	skips, skipsErr := notes.DecodeSkips(read.skips.Text)
+	skips, skipsErr := notes.DecodeSkips(skipsNote.Text)
 	r.Skips = skips.Count
 	skips.SetAges(r.Slots, now)
 
-	ownErr := r.addPauses(r.Name, read.pauses, now)
-	allErr := r.addPauses("", read.backendPauses, now)
+	ownErr := r.addPauses(r.Name, pauses, now)
+	allErr := r.addPauses("", read.of("", backends.PauseNote), now)
 
-	r.Err = cmp.Or(historyErr, scheduleErr, read.skips.Err, skipsErr, ownErr, allErr)
+	r.Err = cmp.Or(historyErr, scheduleErr, skipsNote.Err, skipsErr, ownErr, allErr)
 }
 
 // setSchedule takes the given schedule in place of the stored one, if there is one.

@@ -79,9 +79,9 @@ func (r Report) Findings() (found []Finding) {
 		found = append(found, Finding{Problem: InDoubt, Err: doubt})
 	}
 	switch {
-	case r.FailuresInARow > r.row.replaced:
-		found = append(found, Finding{Problem: Failing, Run: r.row.failed})
-	case r.row.replaced >= tooOftenReplaced:
+	case r.FailuresInARow > r.replaced:
+		found = append(found, Finding{Problem: Failing, Run: r.ownFailure})
+	case r.replaced >= tooOftenReplaced:
 		found = append(found, Finding{Problem: OftenReplaced})
 	}
 	return found
@@ -101,13 +101,8 @@ func VerdictOn(reports []Report) Verdict {
 	if len(reports) == 0 {
 		return Unknown
 	}
-	worst := OK
-	for _, r := range reports {
-		if v := r.Verdict(); v.Compare(worst) > 0 {
-			worst = v
-		}
-	}
-	return worst
+	byVerdict := func(a, b Report) int { return a.Verdict().Compare(b.Verdict()) }
+	return slices.MaxFunc(reports, byVerdict).Verdict()
 }
 
 // Overdue returns the holders that are older than AlertAfter.
