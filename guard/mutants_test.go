@@ -41,7 +41,7 @@ var safetyChecks = []struct{ name, file, old, replacement string }{
 	{"failed heartbeat is repeated", "lock/plain.go", "return false, &Unconfirmed{err}", "return false, err"},
 	{"lock outlasts the job", "supervise/supervise.go", "s.exited && s.job.Gone()", "s.exited"},
 	{"renewal after a wait", "acquire/take.go",
-		"if attempt.MaxWait > 0 || slow {", "if grant.Since = a.m.Now(); slow && false {"},
+		"if attempt.MaxWait > 0 || a.heartbeatIsDue(grant.Since) {", "if grant.Since = a.m.Now(); false {"},
 	{"survivor keeps the lock busy", "acquire/take.go",
 		"\tgrant.Mark, err = inspect.CheckSurvivor(", "\tgrant.Mark, _ = inspect.CheckSurvivor("},
 	{"children held for", "supervise/supervise.go", "case s.HoldForChildren:", "case false:"},

@@ -133,11 +133,21 @@ func (a *Acquirer) attempt(ctx context.Context) (Grant, error) {
 	if err != nil {
 		return Grant{}, err
 	}
+	reading := a.m.Now()
 	if err := a.confirm(ctx, &grant); err != nil {
 		a.letGo(grant.Lock)
 		return Grant{}, err
 	}
-	return grant, nil
+	// A locked table makes the reading and each heartbeat slow. Together they would use up a short lease.
+	if !a.heartbeatIsDue(reading) {
+		return grant, nil
+	}
+	gap, err := a.renew(ctx, &grant)
+	if err == nil && gap { // what was read may be out of date
+		a.letGo(grant.Lock)
+		err = outage{errGoneAtOnce}
+	}
+	return grant, err
 }
 
 // dealWithHolder does what the run was asked to do about a busy lock: nothing, replace, or wait.

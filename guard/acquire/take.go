@@ -3,6 +3,7 @@ package acquire
 import (
 	"context"
 	"errors"
+	"time"
 
 	"runlock/backends"
 	"runlock/guard/inspect"
@@ -125,28 +126,34 @@ func (a *Acquirer) take(ctx context.Context, attempt lock.Attempt) (Grant, error
 	}
 	// After a wait or a slow answer nobody knows when the lease began. A suspended waiter may even
 	// have won the lock and lost it again.
-	slow := a.m.Since(grant.Since) >= lock.TimingOf(a.backend.Terms().Lease).Interval
-	if attempt.MaxWait > 0 || slow {
-		grant.Since = a.m.Now()
-		return grant, a.renewOrRelease(ctx, grant.Lock)
+	if attempt.MaxWait > 0 || a.heartbeatIsDue(grant.Since) {
+		if _, err := a.renew(ctx, &grant); err != nil {
+			return Grant{}, err
+		}
 	}
 	return grant, nil
 }
 
-func (a *Acquirer) renewOrRelease(ctx context.Context, taken lock.Lock) error {
-	renew := func(ctx context.Context) (lock.Lock, error) {
-		_, err := taken.Renew(ctx)
+func (a *Acquirer) heartbeatIsDue(renewed time.Time) bool {
+	return a.m.Since(renewed) >= lock.TimingOf(a.backend.Terms().Lease).Interval
+}
+
+// renew releases the lock if it fails. A gap is as in [lock.Lock].
+func (a *Acquirer) renew(ctx context.Context, grant *Grant) (gap bool, err error) {
+	taken := grant.Lock
+	grant.Since = a.m.Now()
+	renew := func(ctx context.Context) (bool, error) {
+		gap, err := taken.Renew(ctx)
 		if err == nil {
-			return taken, nil
+			return gap, nil
 		}
 		a.letGo(taken) // not under ctx, whose end may be why the renewal failed
 		if errors.Is(err, backends.ErrUnavailable) {
-			return nil, err
+			return false, err
 		}
-		return nil, errGoneAtOnce
+		return false, errGoneAtOnce
 	}
-	_, err := system.BoundedOrUndo(ctx, a.m, system.AnswerTime, renew, a.letGo)
-	return err
+	return system.BoundedOrUndo(ctx, a.m, system.AnswerTime, renew, func(bool) { a.letGo(taken) })
 }
 
 func (a *Acquirer) letGo(taken lock.Lock) { lock.LetGo(a.m, taken) }
