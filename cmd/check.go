@@ -11,7 +11,6 @@ import (
 
 	"runlock/guard/health"
 	"runlock/guard/notes"
-	"runlock/internal/limit"
 )
 
 // checkTime is how long the check waits for its backend. NRPE gives up on a plugin after 10 s.
@@ -130,7 +129,7 @@ func checkLabel(v health.Verdict) string {
 func printVerdict(v health.Verdict, summary string, details ...string) error {
 	var out strings.Builder
 	for _, line := range append([]string{"RUNLOCK " + v.String() + " - " + summary}, details...) {
-		out.WriteString(strings.ReplaceAll(printable(limit.ShortenTo(maxLineBytes, line)), "|", `\x7c`) + "\n")
+		out.WriteString(strings.ReplaceAll(printableLine(line), "|", `\x7c`) + "\n")
 	}
 	_, err := fmt.Print(out.String())
 	return err

@@ -6,12 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"runlock/internal/limit"
 )
-
-// maxLineBytes has room for the longest name and the longest cure. Only a huge value is cut.
-const maxLineBytes = 4 << 10
 
 // A console is stderr. Every message is one line: "runlock: ", lower case, values quoted, the cure
 // after a semicolon.
@@ -21,7 +16,7 @@ type console struct {
 }
 
 func (c *console) say(format string, args ...any) {
-	line := "runlock: " + printable(limit.ShortenTo(maxLineBytes, fmt.Sprintf(format, args...))) + "\n"
+	line := "runlock: " + printableLine(fmt.Sprintf(format, args...)) + "\n"
 	c.send(func() { _, _ = os.Stderr.WriteString(line) })
 }
 

@@ -14,6 +14,7 @@ import (
 	"runlock/backends"
 	"runlock/guard"
 	"runlock/internal/duration"
+	"runlock/internal/zone"
 )
 
 const (
@@ -128,7 +129,7 @@ func (f *wrapFlags) request(words []string) (req guard.Request, err error) {
 	}
 	if f.oncePer.given || f.logTarget() != "" {
 		// Only --once-per cannot do without the zone. The log makes do with UTC.
-		err := useTZ()
+		time.Local, err = zone.FromTZ() // safe while no other goroutine has started
 		if err != nil && f.oncePer.given {
 			return req, err
 		}

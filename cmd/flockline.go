@@ -110,25 +110,23 @@ func (l flockLine) fileIsExecutableLock() bool {
 
 // fileMayBeLock is a looser test than fileIsLock. It is for a line that fails anyway, where a wrong
 // hint does no harm.
-func (l flockLine) fileMayBeLock(commandFailed bool) bool {
+func (l flockLine) fileMayBeLock(commandFailed bool, commandWords []string) bool {
 	switch {
 	case l.fileIsLock():
 		return true
 	case len(l.command) > 0 && l.command[0] == l.file: // as in flock "$0" "$0"
 		return true
-	case commandFailed && notSubcommands[l.file] != "": // as in runlock pause sync
-		return false
 	case commandFailed:
-		return l.hasCommand() && !looksLikeCommand(l.file)
+		return l.hasCommand() && !looksLikeCommand(l.file, commandWords)
 	case !canRun(l.file):
 		return true
 	}
 	return strings.Contains(l.file, "/") && l.hasCommand()
 }
 
-func looksLikeCommand(word string) bool {
+func looksLikeCommand(word string, commandWords []string) bool {
 	isScript := slices.Contains([]string{".sh", ".bash", ".py", ".php", ".pl", ".rb", ".js"}, path.Ext(word))
-	return isScript || strings.Contains(word, "bin/") || slices.Contains(shellWords, word)
+	return isScript || strings.Contains(word, "bin/") || slices.Contains(commandWords, word)
 }
 
 // isBlank reports whether there is a file at path that is empty or holds just a PID.
@@ -212,36 +210,41 @@ func refuseFlockLine(args, argv []string) (outcome guard.Outcome, hint string) {
 		return outcome, ""
 	}
 	line, ok := parseFlockLine(args)
-	switch {
-	case !ok || line.file != argv[0] || !line.fileIsLock():
+	if !ok || line.file != argv[0] || !line.fileIsLock() {
 		return outcome, ""
-	case !exists(line.file):
+	}
+	if _, err := os.Lstat(line.file); err != nil {
 		return guard.Outcome{Result: guard.NotFound, Err: errors.New("no such program")}, line.advice()
 	}
 	return guard.Outcome{Result: guard.CannotRun, Err: errors.New("it is a lock file")}, line.advice()
 }
 
-// flockHint explains a line that has failed, if it looks like flock(1)'s. It takes the words after
-// runlock's flags.
-func flockHint(args, words []string, o guard.Outcome, badFlags bool) string {
-	commandFailed := o.Result == guard.NotFound || o.Result == guard.CannotRun
-	if !badFlags && !commandFailed {
-		return ""
-	}
+// flockHint explains a line with bad flags or a command that cannot run, if it looks like flock(1)'s.
+// The words are those after runlock's flags. The commandWords are no programs, but people type them
+// as commands, as in runlock pause sync.
+func flockHint(args, words []string, commandFailed bool, commandWords []string) string {
 	line, ok := parseFlockLine(args)
-	if redact(line.file) != line.file {
+	switch {
+	case !ok:
+		return ""
+	case redact(line.file) != line.file:
 		return "" // a misplaced URL or DSN, whose password must not be shown
-	}
-	if !ok {
+	case commandFailed && len(words) <= len(line.command):
+		// In "-n FILE COMMAND" runlock and flock(1) read the same command, so its failure is its own.
 		return ""
-	}
-	// In "-n FILE COMMAND" runlock and flock(1) read the same command, so its failure is its own.
-	if commandFailed && len(words) <= len(line.command) {
-		return ""
-	}
-	fileFailed := commandFailed && words[0] == line.file
-	if !line.fileMayBeLock(fileFailed) {
+	case !line.fileMayBeLock(commandFailed && words[0] == line.file, commandWords):
 		return ""
 	}
 	return line.advice()
+}
+
+// ownLockHint is for a line such as flock "$0" "$0", where a script is its own lock file. For any
+// other line it is empty.
+func ownLockHint(args, argv []string) string {
+	if len(argv) > 1 && argv[0] == argv[1] && strings.Contains(argv[0], "/") {
+		if line, ok := parseFlockLine(args); ok && line.file == argv[0] {
+			return line.advice()
+		}
+	}
+	return ""
 }

@@ -67,11 +67,8 @@ func (r *reporter) warnOfLikelyMistakes(f *wrapFlags, args []string) {
 		r.sayIf(!r.quiet, "-n %q is a name, and does not exclude flock(1) on the file of that name; "+
 			"for the file, write -n %s", name, quoteWord("./"+name))
 	}
-	// As in flock "$0" "$0", where a script is its own lock file.
-	if len(argv) > 1 && argv[0] == argv[1] && strings.Contains(argv[0], "/") {
-		if line, ok := parseFlockLine(args); ok && line.file == argv[0] {
-			r.sayIf(!r.quiet, "%q runs with itself as its argument; %s", redact(argv[0]), line.advice())
-		}
+	if hint := ownLockHint(args, argv); hint != "" {
+		r.sayIf(!r.quiet, "%q runs with itself as its argument; %s", redact(argv[0]), hint)
 	}
 }
 

@@ -1,8 +1,6 @@
 package cmd
 
 import (
-	"cmp"
-	"iter"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -21,21 +19,16 @@ type ownedRun struct {
 // collectOften is for a survey of whole histories. By default their garbage would double the memory.
 func collectOften() { debug.SetGCPercent(15) }
 
+// printHistory prints the past runs, newest first. If named, the user has asked for one lock.
 func printHistory(reports []ownedReport, named, asJSON bool) error {
 	runs := mergedRuns(reports)
 	if asJSON {
-		return printJSON(func(yield func(runJSON) bool) {
-			for r := range runs {
-				if !yield(pastRunOf(*r.PastRun, r.report.owner)) {
-					return
-				}
-			}
-		})
+		return printJSON(runs, func(r ownedRun) runJSON { return pastRunOf(*r.PastRun, r.report.owner) })
 	}
 	p := newPage()
 	t := startTable(p, runColumns(p, reports, named), runs)
 	verdicts := verdictsOnRuns(reports)
-	for r := range runs {
+	for _, r := range runs {
 		t.printRow(r, verdicts[r.Claim])
 		p.printLabel(r.Label)
 	}
@@ -43,34 +36,21 @@ func printHistory(reports []ownedReport, named, asJSON bool) error {
 }
 
 // mergedRuns merges the histories of several locks by the time at which each run started.
-func mergedRuns(reports []ownedReport) iter.Seq[ownedRun] {
-	type place struct{ report, run int32 }
+func mergedRuns(reports []ownedReport) []ownedRun {
 	total := 0
 	for _, r := range reports {
 		total += len(r.History)
 	}
-	places := make([]place, 0, total)
+	runs := make([]ownedRun, 0, total)
 	for i, r := range reports {
 		for j := range r.History {
-			places = append(places, place{int32(i), int32(j)})
+			runs = append(runs, ownedRun{&r.History[j], &reports[i]})
 		}
-	}
-	at := func(p place) ownedRun {
-		return ownedRun{&reports[p.report].History[p.run], &reports[p.report]}
 	}
 	if len(reports) > 1 {
-		slices.SortFunc(places, func(a, b place) int {
-			newestFirst := at(b).Started.Compare(at(a).Started)
-			return cmp.Or(newestFirst, cmp.Compare(a.report, b.report), cmp.Compare(a.run, b.run))
-		})
+		slices.SortStableFunc(runs, func(a, b ownedRun) int { return b.Started.Compare(a.Started) })
 	}
-	return func(yield func(ownedRun) bool) {
-		for _, p := range places {
-			if !yield(at(p)) {
-				return
-			}
-		}
-	}
+	return runs
 }
 
 // runColumns gives the room of the name to exact times, if the user has given the name.

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
-	"iter"
 	"os"
 	"strings"
 	"time"
@@ -119,27 +118,14 @@ func lockStatusOf(r notes.PastRun) backends.LockStatus {
 	return backends.LockStatus{Key: r.Key, Record: &r.Record, Held: r.Running, Recorded: r.Running, Label: r.Label}
 }
 
-func locksOf(reports []ownedReport) iter.Seq[lockJSON] {
-	return func(yield func(lockJSON) bool) {
-		for _, r := range reports {
-			l := lockOf(r.Report, thisHost())
-			for _, s := range r.Slots {
-				l.runJSON = runOf(s)
-				l.Owner = r.owner
-				if run, over := finishedRun(r.Report, s); over {
-					l.Reason = run.Stopped
-				}
-				if !yield(l) {
-					return
-				}
-			}
-		}
-	}
+// printLocksJSON prints an element for each lock and slot.
+func printLocksJSON(reports []ownedReport) error {
+	return printJSON(slotRows(reports), lockOf)
 }
 
-// lockOf gives what the slots of a lock have in common, as seen from a host.
-func lockOf(r health.Report, host string) lockJSON {
+func lockOf(r slotRow) lockJSON {
 	l := lockJSON{
+		runJSON:      runOf(r.slot),
 		Known:        r.Known,
 		Verdict:      r.Verdict().String(),
 		LastSuccess:  timestamp(r.LastSuccess),
@@ -149,7 +135,11 @@ func lockOf(r health.Report, host string) lockJSON {
 		ExpectZone:   r.ExpectAt.Zone,
 		ExpectWithin: r.ExpectAt.Within.Seconds(),
 		AlertAfter:   r.AlertAfter.Seconds(),
-		PausedUntil:  timestamp(r.PausedUntil(host)),
+		PausedUntil:  timestamp(r.PausedUntil(thisHost())),
+	}
+	l.Owner = r.owner
+	if run, over := finishedRun(r.Report, r.slot); over {
+		l.Reason = run.Stopped
 	}
 	if r.Err == nil {
 		l.SuccessDue = timestamp(r.Due())
@@ -161,7 +151,7 @@ func lockOf(r health.Report, host string) lockJSON {
 	for _, p := range r.Pauses {
 		l.Pauses = append(l.Pauses, pauseOf(p))
 	}
-	l.Waiting = waitersOf(r)
+	l.Waiting = waitersOf(r.Report)
 	return l
 }
 
@@ -177,12 +167,12 @@ func waitersOf(r health.Report) []waiterJSON {
 	return waiters
 }
 
-// printJSON prints an array without keeping its elements.
-func printJSON[T runJSON | lockJSON](elements iter.Seq[T]) error {
+// printJSON prints an array with an element for each row, without keeping the elements.
+func printJSON[R, E any](rows []R, elementOf func(R) E) error {
 	out := bufio.NewWriter(os.Stdout)
 	separator, end := "[\n  ", "[]\n"
-	for element := range elements {
-		data, err := json.MarshalIndent(element, "  ", "  ")
+	for _, row := range rows {
+		data, err := json.MarshalIndent(elementOf(row), "  ", "  ")
 		if err != nil {
 			return err
 		}

@@ -20,17 +20,21 @@ type slotRow struct {
 	slot backends.LockStatus
 }
 
+func slotRows(reports []ownedReport) (rows []slotRow) {
+	for i := range reports {
+		for _, s := range reports[i].Slots {
+			rows = append(rows, slotRow{&reports[i], s})
+		}
+	}
+	return rows
+}
+
 // printLocks prints a row for each lock and slot, and under it what is wrong or unusual. A lock that
 // was asked for by name also gets its details.
 func printLocks(seen survey, named bool) error {
 	p := newPage()
-	var rows []slotRow
-	for i := range seen.reports {
-		for _, s := range seen.reports[i].Slots {
-			rows = append(rows, slotRow{&seen.reports[i], s})
-		}
-	}
-	t := startTable(p, lockColumns(p, rows), slices.Values(rows))
+	rows := slotRows(seen.reports)
+	t := startTable(p, lockColumns(p, rows), rows)
 	for _, r := range seen.reports {
 		for _, s := range r.Slots {
 			t.printRow(slotRow{&r, s}, r.Verdict())

@@ -168,15 +168,7 @@ func inDoubt(r health.Report) float64 {
 
 // printMetrics prints Prometheus's text format. It does so even if no lock could be read, or the
 // file of the last success would stay, and say that all is well.
-func printMetrics(s survey, stderr *console, named bool) error {
-	if s.noStore != nil { // the flags name no place that could have histories
-		return s.noStore
-	}
-	if err := s.whyEmpty(); err != nil {
-		stderr.say("%v", err)
-	} else {
-		s.printCaveats(stderr, named)
-	}
+func printMetrics(s survey) error {
 	out := metricWriter{bufio.NewWriter(os.Stdout)}
 	out.describe("check_status", "gauge", "The check's verdict on all locks: "+verdictNumbers)
 	out.sample("check_status", "", float64(s.verdict()))

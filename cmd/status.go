@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -85,46 +86,49 @@ func (f *statusFlags) checkFormat() error {
 	return nil
 }
 
-func (f *statusFlags) show(c *cobra.Command, stderr *console) (status int, err error) {
-	name, _, err := f.target(c.Flags())
-	if err != nil {
-		return 0, err
-	}
-	if err := f.checkFormat(); err != nil {
+func (f *statusFlags) show(c *cobra.Command, stderr *console) (exit int, err error) {
+	name, named, err := f.target(c.Flags())
+	if err := cmp.Or(err, f.checkFormat()); err != nil {
 		return 0, err
 	}
 	if f.history {
 		collectOften()
 	}
 	seen, err := f.look(c.Context(), name)
+	needsHistories := f.prometheus || f.history && seen.err == nil
 	switch {
 	case err != nil:
 		return 0, err
 	case f.check:
 		return printCheck(seen)
-	case f.prometheus:
-		return 0, printMetrics(seen, stderr, name != "")
+	case needsHistories && seen.noStore != nil:
+		return 0, seen.noStore
+	case f.prometheus && seen.whyEmpty() != nil:
+		stderr.say("%v", seen.whyEmpty())
+		return 0, printMetrics(seen)
 	case seen.err != nil:
 		return 0, seen.err
-	case f.history && seen.noStore != nil:
-		return 0, seen.noStore
 	}
-	seen.printCaveats(stderr, name != "")
-	free := !slices.ContainsFunc(seen.reports, func(r ownedReport) bool { return len(holdersOf(r.Report)) > 0 })
+	printCaveats(seen, stderr, named)
 	switch {
+	case f.prometheus:
+		return 0, printMetrics(seen)
 	case f.history:
-		if name != "" && !seen.reports[0].Known {
-			status = exitFree
+		if named && !seen.reports[0].Known {
+			exit = exitFree
 		}
-		return status, printHistory(seen.reports, name != "", f.json)
-	case name != "" && free:
-		status = exitFree
+		return exit, printHistory(seen.reports, named, f.json)
+	case named && !slices.ContainsFunc(seen.reports, ownedReport.isHeld):
+		exit = exitFree
 	}
 	if f.json {
-		return status, printJSON(locksOf(seen.reports))
+		return exit, printLocksJSON(seen.reports)
 	}
-	return status, printLocks(seen, name != "")
+	return exit, printLocks(seen, named)
 }
+
+// isHeld reports whether any slot of the lock has a holder.
+func (r ownedReport) isHeld() bool { return len(holdersOf(r.Report)) > 0 }
 
 func holdersOf(r health.Report) []backends.LockStatus {
 	return slices.DeleteFunc(slices.Clone(r.Slots), func(s backends.LockStatus) bool { return !s.Held })

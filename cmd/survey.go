@@ -144,7 +144,7 @@ func majorWarnings(backend backends.Backend) (lines []string) {
 }
 
 // printCaveats says on stderr what would make the answer mislead.
-func (s survey) printCaveats(stderr *console, named bool) {
+func printCaveats(s survey, stderr *console, named bool) {
 	switch {
 	case !named && s.noStore != nil:
 		stderr.say("only recorded locks can be listed, and %v", s.noStore)

@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -28,7 +27,7 @@ type column[R any] struct {
 	shortened bool
 }
 
-// A table lays out rows without keeping them, since a history may have a million.
+// A table lays out rows without keeping their cells, since a history may have a million.
 type table[R any] struct {
 	page    *page
 	columns []column[R]
@@ -36,7 +35,7 @@ type table[R any] struct {
 }
 
 // startTable measures the rows, and prints the titles.
-func startTable[R any](p *page, columns []column[R], rows iter.Seq[R]) table[R] {
+func startTable[R any](p *page, columns []column[R], rows []R) table[R] {
 	t := table[R]{page: p}
 	t.columns = slices.DeleteFunc(columns, func(c column[R]) bool { return c.hidden })
 	var titles []string
@@ -44,7 +43,7 @@ func startTable[R any](p *page, columns []column[R], rows iter.Seq[R]) table[R] 
 		titles = append(titles, c.title)
 		t.widths = append(t.widths, len(c.title))
 	}
-	for row := range rows {
+	for _, row := range rows {
 		for i, c := range t.columns {
 			t.widths[i] = max(t.widths[i], utf8.RuneCountInString(printable(c.cell(row))))
 		}

@@ -13,6 +13,8 @@ import (
 	"runlock/backends"
 	"runlock/guard"
 	"runlock/guard/notes"
+	"runlock/internal/limit"
+	"runlock/internal/zone"
 )
 
 // printable escapes whatever a terminal might act on. Names, records and servers' messages are all
@@ -33,6 +35,12 @@ func printable(text string) string {
 }
 
 func needsEscape(r rune) bool { return !unicode.IsGraphic(r) }
+
+// maxLineBytes has room for the longest name and the longest cure. Only a huge value is cut.
+const maxLineBytes = 4 << 10
+
+// printableLine makes a whole message printable, and cuts it if it is huge.
+func printableLine(text string) string { return printable(limit.ShortenTo(maxLineBytes, text)) }
 
 // redact hides what would be the password if a misplaced argument were a database's source.
 func redact(word string) string {
@@ -143,11 +151,11 @@ func localTime(t time.Time) string {
 
 // inLocalZone gives UTC if TZ is not understood, as date(1) does.
 func inLocalZone(t time.Time) time.Time {
-	zone, _ := localZone()
-	return t.In(zone)
+	local, _ := localZone()
+	return t.In(local)
 }
 
-var localZone = sync.OnceValues(zoneOfTZ)
+var localZone = sync.OnceValues(zone.FromTZ)
 
 // describePause reads as in "paused on web1 until 2026-12-26 10:00:00 UTC by root@admin: new disk".
 func describePause(p notes.Pause) string {

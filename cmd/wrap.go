@@ -2,8 +2,10 @@ package cmd
 
 import (
 	"fmt"
+	"maps"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,9 +61,11 @@ func wrap(args []string, stderr *console) ending {
 		}
 		outcome = run(&f.backend, req)
 	}
-	if report.hint == "" {
-		badFlags := err != nil || strings.HasPrefix(req.Name, "-")
-		report.hint = flockHint(args, flags.Args(), outcome, badFlags)
+	badFlags := err != nil || strings.HasPrefix(req.Name, "-")
+	commandFailed := outcome.Result == guard.NotFound || outcome.Result == guard.CannotRun
+	if report.hint == "" && (badFlags || commandFailed) {
+		commandWords := slices.AppendSeq(slices.Clone(shellWords), maps.Keys(notSubcommands))
+		report.hint = flockHint(args, flags.Args(), commandFailed, commandWords)
 	}
 
 	end := endingOf(outcome, f.conflictStatus)
