@@ -27,6 +27,12 @@ func brokenRule(from, to string) string {
 		return "a backend knows only the contract"
 	case within(from, "guard") && strings.HasPrefix(to, "backends/"):
 		return "guard knows no particular backend"
+	case within(from, "guard") && within(to, "cmd"):
+		return "guard leaves all wording to cmd"
+	case strings.HasPrefix(from, "cmd/") && within(to, "cmd") && to != "cmd/text":
+		return "the parts of cmd share only cmd/text"
+	case strings.HasPrefix(from, "cmd/") && strings.HasPrefix(to, "backends/"):
+		return "only cmd itself chooses a backend"
 	case within(from, "internal") && !within(to, "internal"):
 		return "guard and the backends share internal, so it imports neither"
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"runlock/cmd/text"
 	"runlock/guard"
 )
 
@@ -93,6 +94,6 @@ func (f *targetFlags) completeLock(
 	ctx, cancel := context.WithTimeout(c.Context(), completionTime)
 	defer cancel()
 	names, _ := guard.Names(ctx, backend)
-	unfit := func(name string) bool { return !strings.HasPrefix(name, prefix) || name != printable(name) }
+	unfit := func(name string) bool { return !strings.HasPrefix(name, prefix) || name != text.Printable(name) }
 	return slices.DeleteFunc(names, unfit), cobra.ShellCompDirectiveNoFileComp
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"runlock/cmd/text"
 )
 
 // A console is stderr. Every message is one line: "runlock: ", lower case, values quoted, the cure
@@ -16,7 +18,7 @@ type console struct {
 }
 
 func (c *console) say(format string, args ...any) {
-	line := "runlock: " + printableLine(fmt.Sprintf(format, args...)) + "\n"
+	line := "runlock: " + text.Line(fmt.Sprintf(format, args...)) + "\n"
 	c.send(func() { _, _ = os.Stderr.WriteString(line) })
 }
 

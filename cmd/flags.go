@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"runlock/backends"
+	"runlock/cmd/text"
 	"runlock/guard"
 	"runlock/internal/duration"
 	"runlock/internal/zone"
@@ -180,7 +181,7 @@ func (f *wrapFlags) command(words []string) ([]string, error) {
 		return shellCommand(f.line.value), nil
 	case len(words) == 0 && f.name.given:
 		return nil, fmt.Errorf("no command follows the lock name %q; write runlock -n NAME COMMAND",
-			redact(f.name.value))
+			text.Redact(f.name.value))
 	case len(words) == 0:
 		return nil, errors.New("no command given; see runlock --help")
 	case strings.Contains(words[0], "password="), f.backend.postgres.given && isKeyAndValue(words[0]):

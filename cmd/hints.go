@@ -3,11 +3,12 @@ package cmd
 import (
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"runlock/cmd/flockline"
+	"runlock/cmd/text"
 	"runlock/guard"
 	"runlock/internal/lockpath"
 )
@@ -31,7 +32,7 @@ var notSubcommands = map[string]string{
 func commandHint(program string, result guard.Result) string {
 	isShellLine := result == guard.NotFound && strings.ContainsAny(program, " \t\n;&|<>()$*=")
 	switch {
-	case hasLockSuffix(program):
+	case flockline.HasLockSuffix(program):
 		return "unlike in flock(1), a lock file needs -n before it"
 	case isShellLine, slices.Contains(shellWords, program):
 		return "for a shell line use runlock -c 'SHELL LINE'"
@@ -43,7 +44,7 @@ func commandHint(program string, result guard.Result) string {
 		return "for runlock's own " + program + ", put that word first"
 	}
 	if filepath.Base(program) == program && exists(program) {
-		return "for the file in this directory, write " + quoteWord("./"+program)
+		return "for the file in this directory, write " + text.QuoteWord("./"+program)
 	}
 	return "check its name, or give its full path"
 }
@@ -65,10 +66,10 @@ func (r *reporter) warnOfLikelyMistakes(f *wrapFlags, args []string) {
 	name, argv := r.req.Name, r.req.Argv
 	if f.backend.isFlock() && f.name.given && isNameOfLockFile(name) {
 		r.sayIf(!r.quiet, "-n %q is a name, and does not exclude flock(1) on the file of that name; "+
-			"for the file, write -n %s", name, quoteWord("./"+name))
+			"for the file, write -n %s", name, text.QuoteWord("./"+name))
 	}
-	if hint := ownLockHint(args, argv); hint != "" {
-		r.sayIf(!r.quiet, "%q runs with itself as its argument; %s", redact(argv[0]), hint)
+	if hint := flockline.OwnLockHint(args, argv); hint != "" {
+		r.sayIf(!r.quiet, "%q runs with itself as its argument; %s", text.Redact(argv[0]), hint)
 	}
 }
 
@@ -78,12 +79,7 @@ func isNameOfLockFile(name string) bool {
 	if lockpath.Is(name) || strings.HasSuffix(name, ".lock") {
 		return false
 	}
-	return hasLockSuffix(name) && exists(name)
-}
-
-func hasLockSuffix(name string) bool {
-	suffixes := []string{".lock", ".lockfile", ".lck", ".lk", ".flock", ".pid"}
-	return slices.Contains(suffixes, strings.ToLower(path.Ext(name)))
+	return flockline.HasLockSuffix(name) && exists(name)
 }
 
 func exists(path string) bool {

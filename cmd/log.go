@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"runlock/backends"
+	"runlock/cmd/status"
 	"runlock/guard"
 	"runlock/guard/event"
 )
@@ -26,20 +27,21 @@ const (
 	logError     logEvent = "error"
 )
 
+// The field names of a logLine are a promise to programs.
 type logLine struct {
-	Time    string       `json:"time"`
-	Event   logEvent     `json:"event"`
-	Name    string       `json:"name"`
-	Slot    int          `json:"slot,omitempty"`
-	Host    string       `json:"host"`
-	PID     int          `json:"pid"`
-	Label   string       `json:"label,omitempty"`
-	Exit    *int         `json:"exit,omitempty"`
-	Seconds *float64     `json:"seconds,omitempty"`
-	Reason  string       `json:"reason,omitempty"`
-	Holder  *processJSON `json:"holder,omitempty"`
-	UsedBy  *runJSON     `json:"used_by,omitempty"`
-	Pause   *pauseJSON   `json:"pause,omitempty"`
+	Time    string              `json:"time"`
+	Event   logEvent            `json:"event"`
+	Name    string              `json:"name"`
+	Slot    int                 `json:"slot,omitempty"`
+	Host    string              `json:"host"`
+	PID     int                 `json:"pid"`
+	Label   string              `json:"label,omitempty"`
+	Exit    *int                `json:"exit,omitempty"`
+	Seconds *float64            `json:"seconds,omitempty"`
+	Reason  string              `json:"reason,omitempty"`
+	Holder  *status.ProcessJSON `json:"holder,omitempty"`
+	UsedBy  *status.RunJSON     `json:"used_by,omitempty"`
+	Pause   *status.PauseJSON   `json:"pause,omitempty"`
 }
 
 // An eventLog is the target of --log. With no target it does nothing.
@@ -68,16 +70,16 @@ func (l *eventLog) step(e event.Event) {
 	}
 }
 
-func (l *eventLog) outcome(o guard.Outcome, status int) {
-	line := logLine{Slot: o.Slot, Exit: &status}
+func (l *eventLog) outcome(o guard.Outcome, exit int) {
+	line := logLine{Slot: o.Slot, Exit: &exit}
 	if len(o.Holders) > 0 {
-		line.Holder = new(processOf(o.Holders[0]))
+		line.Holder = new(status.ProcessOf(o.Holders[0]))
 	}
 	if o.UsedBy != nil {
-		line.UsedBy = new(pastRunOf(*o.UsedBy, ""))
+		line.UsedBy = new(status.PastRunOf(*o.UsedBy, ""))
 	}
 	if !o.Pause.Until.IsZero() {
-		line.Pause = new(pauseOf(o.Pause))
+		line.Pause = new(status.PauseOf(o.Pause))
 	}
 	switch o.Result {
 	case guard.Paused:
@@ -130,9 +132,9 @@ func (l *eventLog) write(line logLine) error {
 	if err != nil {
 		return err
 	}
-	text := printableJSON(data) + "\n"
+	entry := status.PrintableJSON(data) + "\n"
 	if l.target == "syslog" {
-		return writeSyslog(line.Event, text)
+		return writeSyslog(line.Event, entry)
 	}
 	// Opened for each line, so that rotation needs no signal. One appending write cannot interleave
 	// with another.
@@ -140,7 +142,7 @@ func (l *eventLog) write(line logLine) error {
 	if err != nil {
 		return err
 	}
-	_, writeErr := f.WriteString(text)
+	_, writeErr := f.WriteString(entry)
 	closeErr := f.Close()
 	return cmp.Or(writeErr, closeErr)
 }

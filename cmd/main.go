@@ -1,5 +1,5 @@
 // Package cmd is runlock's command line: its flags, its messages and its exit statuses.
-// No other package prints.
+// Only it and cmd/status print.
 package cmd
 
 import (
@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"runlock/cmd/status"
 	"runlock/guard/health"
 	"runlock/internal/zone"
 )
@@ -49,7 +50,7 @@ func runSubcommand(args []string, stderr *console) (end ending) {
 	switch err := root.Execute(); {
 	case err == nil:
 	case isCheck(args):
-		_ = printVerdict(health.Unknown, err.Error()) // a monitor reads only stdout
+		_ = status.PrintVerdict(health.Unknown, err.Error()) // a monitor reads only stdout
 		end.status = int(health.Unknown)
 	default:
 		stderr.say("%v", err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"runlock/cmd/text"
 	"runlock/guard"
 )
 
@@ -84,9 +85,9 @@ func maintain(args []string, stderr *console) error {
 	for _, p := range pauses {
 		applies := !f.host.given || p.Covers(f.host.value)
 		if f.resume && applies && !*quiet {
-			stderr.say("another pause remains: %s", describePause(p))
+			stderr.say("another pause remains: %s", text.Pause(p))
 		} else if stderr.wantsNotices(*verbose, *quiet) {
-			stderr.say("in %s: %s", backend.Where(), describePause(p))
+			stderr.say("in %s: %s", backend.Where(), text.Pause(p))
 		}
 	}
 	pausedOneHost := err == nil && f.pause.given && f.host.value != ""

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"runlock/backends"
+	"runlock/cmd/text"
 	"runlock/guard"
 	"runlock/guard/acquire"
 	"runlock/guard/event"
@@ -90,7 +91,7 @@ func (r *reporter) step(e event.Event) {
 	case event.Warned:
 		r.sayProblemIf(r.wantsWarning(!e.Warning.Minor), "%s", e.Warning.Text)
 	case event.AwaitingResume:
-		r.tellWait(func() string { return describePause(e.Pause) + withAhead(e.Ahead) })
+		r.tellWait(func() string { return text.Pause(e.Pause) + withAhead(e.Ahead) })
 	case event.ReplaceOrderFailed:
 		r.sayProblemIf(r.verbose, "an earlier run with --replace could stop this one, "+
 			"which cannot store its request: %v", e.Err)
@@ -112,7 +113,7 @@ func (r *reporter) step(e event.Event) {
 		r.sayIf(r.verbose, "took %s", lock)
 	case event.Started:
 		r.warnOfNoHistory()
-		r.sayIf(r.verbose, "started %q as pid %d", redact(r.req.Argv[0]), e.PID)
+		r.sayIf(r.verbose, "started %q as pid %d", text.Redact(r.req.Argv[0]), e.PID)
 	case event.Forwarded:
 		r.sayIf(r.verbose, "passed %s on to the job", signalName(e.Signal))
 	case event.Killing:
@@ -120,7 +121,7 @@ func (r *reporter) step(e event.Event) {
 	case event.Retaken:
 		r.sayIf(r.verbose, "took %s again: %v", lock, e.Err)
 	case event.Holding:
-		r.sayIf(r.verbose, "keeping %s for --min-hold %s", lock, formatDuration(r.req.MinHold))
+		r.sayIf(r.verbose, "keeping %s for --min-hold %s", lock, text.Duration(r.req.MinHold))
 	case event.Released:
 		r.sayIf(r.verbose && e.Err == nil, "released %s", lock)
 		r.sayIf(r.verbose && e.Err != nil, "could not release %s, which will free itself: %v", lock, e.Err)
@@ -164,7 +165,7 @@ func (r *reporter) warnOfNoHistory() {
 func (r *reporter) why(reason backends.StopReason) string {
 	switch reason {
 	case backends.ByMaxTime:
-		return "it has reached --max-time " + formatDuration(r.req.MaxTime)
+		return "it has reached --max-time " + text.Duration(r.req.MaxTime)
 	case backends.ByReplace:
 		return "a run with --replace is taking over"
 	case backends.ByLoss:
@@ -204,35 +205,35 @@ func (r *reporter) ending(o guard.Outcome) (line string, wanted bool) {
 	case guard.CannotRun, guard.NotFound:
 		program := r.req.Argv[0]
 		cure := cmp.Or(r.hint, commandHint(program, o.Result)+searchedPath(program, o.Result))
-		return fmt.Sprintf("cannot run %q: %v; %s", redact(program), o.Err, cure), true
+		return fmt.Sprintf("cannot run %q: %v; %s", text.Redact(program), o.Err, cure), true
 	case guard.Busy:
 		if !o.LeaseEnds.IsZero() {
 			return fmt.Sprintf("skipped: lock %q is leased to a run that may be dead, and its lease ends at %s; "+
-				"a shorter --lease frees a lock sooner", name, localTime(o.LeaseEnds)), !r.quiet
+				"a shorter --lease frees a lock sooner", name, text.LocalTime(o.LeaseEnds)), !r.quiet
 		}
 		return fmt.Sprintf("skipped: lock %q is %s", name, heldBy(o.Holders)), r.notices && !r.silentSkip
 	case guard.AlreadyRan:
 		line = fmt.Sprintf("skipped: %q already ran in this window of --once-per %s",
-			name, formatDuration(r.req.OncePer))
+			name, text.Duration(r.req.OncePer))
 		if by := o.UsedBy; by != nil {
 			line += fmt.Sprintf(": %s on %s started it at %s, %s",
-				by.User, by.Host, localTime(by.Started), describeEnd(*by))
+				by.User, by.Host, text.LocalTime(by.Started), text.End(*by))
 		}
 		return line, r.notices && !r.silentSkip
 	case guard.Paused:
-		return fmt.Sprintf("skipped: lock %q is %s", name, describePause(o.Pause)), r.notices && !r.silentSkip
+		return fmt.Sprintf("skipped: lock %q is %s", name, text.Pause(o.Pause)), r.notices && !r.silentSkip
 	case guard.Queued:
 		return fmt.Sprintf("skipped: lock %q has as many waiters as --max-waiting %d allows",
 			name, r.req.MaxWaiting), r.notices && !r.silentSkip
 	case guard.WaitedOut:
 		obstacle := inTheWay(o.Holders, o.Ahead)
 		if !o.Pause.Until.IsZero() {
-			obstacle = describePause(o.Pause)
+			obstacle = text.Pause(o.Pause)
 		}
 		return gaveUp(r.req.Wait, name, obstacle) + "; the job did not run", !r.silentSkip
 	case guard.Overdue:
 		return fmt.Sprintf("skipped: lock %q is %s, longer than --alert-after %s; "+
-			"if that run hangs, use runlock stop", name, heldBy(o.Holders), formatDuration(r.req.AlertAfter)), true
+			"if that run hangs, use runlock stop", name, heldBy(o.Holders), text.Duration(r.req.AlertAfter)), true
 	case guard.Abandoned:
 		return fmt.Sprintf("gave up waiting for lock %q: the process that called runlock has ended, "+
 			"as when a CI step is cancelled; to wait on in the background, unset CI", name), true
@@ -245,7 +246,7 @@ func (r *reporter) ending(o guard.Outcome) (line string, wanted bool) {
 		if o.Signal != 0 {
 			how = "died of " + signalName(o.Signal)
 		}
-		return fmt.Sprintf("the job %s after %s", how, formatDuration(o.Elapsed)), r.verbose
+		return fmt.Sprintf("the job %s after %s", how, text.Duration(o.Elapsed)), r.verbose
 	case guard.Failed:
 	}
 	if r.hint != "" {
@@ -257,15 +258,15 @@ func (r *reporter) ending(o guard.Outcome) (line string, wanted bool) {
 const requestStands = "; the holder will still stop, because the request to stop it stands"
 
 // leftBehind words what a run whose job did not start could not undo.
-func leftBehind(o guard.Outcome) (text string) {
+func leftBehind(o guard.Outcome) (words string) {
 	if o.RequestStands {
-		text += requestStands
+		words += requestStands
 	}
 	if o.WindowInDoubt {
-		text += "; this window of --once-per may count as used although the job did not start, " +
+		words += "; this window of --once-per may count as used although the job did not start, " +
 			"so run it once without that flag"
 	}
-	return text
+	return words
 }
 
 // explain names the holder in an error that has one.
@@ -277,8 +278,8 @@ func explain(err error) error {
 	holder := unstoppable.Holder
 	if holder.Unrecorded.Survivor {
 		return fmt.Errorf("lock %q is held by %s, which is left of a job whose runlock was killed; "+
-			"end it by hand", holder.Name, describeHolder(holder))
+			"end it by hand", holder.Name, text.Holder(holder))
 	}
 	return fmt.Errorf("lock %q is held by %s, which is %w; end it by hand, or as its owner",
-		holder.Name, describeHolder(holder), backends.ErrCannotStop)
+		holder.Name, text.Holder(holder), backends.ErrCannotStop)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"runlock/cmd/text"
 	"runlock/guard"
 	"runlock/internal/duration"
 	"runlock/internal/limit"
@@ -61,14 +62,14 @@ func (s *setting[T]) or(fallback T) T {
 func (s *setting[T]) Type() string   { return s.placeholder }
 func (s *setting[T]) String() string { return "" }
 
-func (s *setting[T]) Set(text string) error {
-	if text == "" {
+func (s *setting[T]) Set(arg string) error {
+	if arg == "" {
 		return errors.New("the value is empty; is a variable unset?")
 	}
-	value, err := s.parse(text)
+	value, err := s.parse(arg)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%q %w", limit.Shorten(redact(text)), err)
+		return fmt.Errorf("%q %w", limit.Shorten(text.Redact(arg)), err)
 	case s.single && s.given && value != s.value:
 		return errors.New("it is given twice; keep one")
 	}
@@ -77,11 +78,11 @@ func (s *setting[T]) Set(text string) error {
 	return nil
 }
 
-func anyText(text string) (string, error) { return text, nil }
+func anyText(arg string) (string, error) { return arg, nil }
 
 func integerIn(low, high int) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
+	return func(arg string) (int, error) {
+		n, err := strconv.Atoi(arg)
 		if err != nil || n < low || n > high {
 			return 0, fmt.Errorf("is not a number from %d to %d", low, high)
 		}
@@ -102,21 +103,19 @@ var (
 
 // wordOr returns a parser that reads the word as value, and leaves any other text to parse.
 func wordOr(word string, value time.Duration, parse durationParser) durationParser {
-	return func(text string) (time.Duration, error) {
-		if strings.EqualFold(text, word) {
+	return func(arg string) (time.Duration, error) {
+		if strings.EqualFold(arg, word) {
 			return value, nil
 		}
-		return parse(text)
+		return parse(arg)
 	}
 }
 
 // parseOnLost reports whether the job is to continue.
-func parseOnLost(text string) (bool, error) {
-	text = strings.ToLower(text)
-	if text != "stop" && text != "continue" {
+func parseOnLost(arg string) (bool, error) {
+	arg = strings.ToLower(arg)
+	if arg != "stop" && arg != "continue" {
 		return false, errors.New("is neither stop nor continue")
 	}
-	return text == "continue", nil
+	return arg == "continue", nil
 }
-
-const day = 24 * time.Hour

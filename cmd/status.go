@@ -3,42 +3,15 @@ package cmd
 import (
 	"cmp"
 	"errors"
-	"os"
 	"slices"
-	"sync"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"runlock/backends"
-	"runlock/guard/health"
+	"runlock/cmd/status"
 )
-
-// A lockState is a value of "state". Programs depend on them.
-type lockState string
-
-const (
-	stateRunning lockState = "running"
-	stateIdle    lockState = "idle"
-	stateCrashed lockState = "crashed"
-)
-
-func stateOf(s backends.LockStatus) lockState {
-	switch {
-	case s.Held:
-		return stateRunning
-	case s.Crashed():
-		return stateCrashed
-	}
-	return stateIdle
-}
-
-// isPausedHere reports whether a pause covers the host that asks.
-func isPausedHere(r health.Report) bool { return !r.PausedUntil(thisHost()).IsZero() }
-
-var thisHost = sync.OnceValue(func() string {
-	host, _ := os.Hostname() // without a name, only pauses of all hosts count
-	return host
-})
 
 type statusFlags struct {
 	targetFlags
@@ -95,41 +68,54 @@ func (f *statusFlags) show(c *cobra.Command, stderr *console) (exit int, err err
 		collectOften()
 	}
 	seen, err := f.look(c.Context(), name)
-	needsHistories := f.prometheus || f.history && seen.err == nil
+	needsHistories := f.prometheus || f.history && seen.Err == nil
 	switch {
 	case err != nil:
 		return 0, err
 	case f.check:
-		return printCheck(seen)
-	case needsHistories && seen.noStore != nil:
-		return 0, seen.noStore
-	case f.prometheus && seen.whyEmpty() != nil:
-		stderr.say("%v", seen.whyEmpty())
-		return 0, printMetrics(seen)
-	case seen.err != nil:
-		return 0, seen.err
+		return status.PrintCheck(seen)
+	case needsHistories && seen.NoStore != nil:
+		return 0, seen.NoStore
+	case f.prometheus && seen.WhyEmpty() != nil:
+		stderr.say("%v", seen.WhyEmpty())
+		return 0, status.PrintMetrics(seen)
+	case seen.Err != nil:
+		return 0, seen.Err
 	}
 	printCaveats(seen, stderr, named)
 	switch {
 	case f.prometheus:
-		return 0, printMetrics(seen)
+		return 0, status.PrintMetrics(seen)
 	case f.history:
-		if named && !seen.reports[0].Known {
+		if named && !seen.Reports[0].Known {
 			exit = exitFree
 		}
-		return exit, printHistory(seen.reports, named, f.json)
-	case named && !slices.ContainsFunc(seen.reports, ownedReport.isHeld):
+		return exit, status.PrintHistory(seen.Reports, named, f.json)
+	case named && !slices.ContainsFunc(seen.Reports, status.OwnedReport.IsHeld):
 		exit = exitFree
 	}
 	if f.json {
-		return exit, printLocksJSON(seen.reports)
+		return exit, status.PrintLocksJSON(seen.Reports)
 	}
-	return exit, printLocks(seen, named)
+	return exit, status.PrintLocks(seen, named)
 }
 
-// isHeld reports whether any slot of the lock has a holder.
-func (r ownedReport) isHeld() bool { return len(holdersOf(r.Report)) > 0 }
+// checkTime is how long the check waits for its backend. NRPE gives up on a plugin after 10 s.
+const checkTime = 7 * time.Second
 
-func holdersOf(r health.Report) []backends.LockStatus {
-	return slices.DeleteFunc(slices.Clone(r.Slots), func(s backends.LockStatus) bool { return !s.Held })
+// isCheck reports whether a command line is one of status --check, even if it has a mistake.
+func isCheck(args []string) (check bool) {
+	if args[0] != "status" {
+		return false
+	}
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	for _, arg := range args {
+		if flag, value, _ := strings.Cut(arg, "="); flag == "--check" {
+			on, err := strconv.ParseBool(value)
+			check = on || err != nil // only a value that means false turns it off
+		}
+	}
+	return check
 }

@@ -5,40 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 
 	"runlock/backends"
 	"runlock/backends/flock"
+	"runlock/cmd/status"
 	"runlock/guard"
 	"runlock/guard/health"
 	"runlock/internal/lockpath"
 	"runlock/internal/proc"
 )
 
-// A survey is what status has seen.
-type survey struct {
-	reports []ownedReport
-	where   string
-	// err tells why the backend could not be read. There are no reports then.
-	err error
-	// absent is true if the place is a local directory that does not exist, as for a user who has
-	// never run a job.
-	absent   bool
-	noStore  error
-	warnings []string
-}
-
-type ownedReport struct {
-	health.Report
-	owner string // whose default directory it is in, with --all-users
-}
-
 // look takes an empty name for all locks. Its error is a mistake in the command line; a fault of
 // the backend is part of the survey.
-func (f *statusFlags) look(ctx context.Context, name string) (survey, error) {
+func (f *statusFlags) look(ctx context.Context, name string) (status.Survey, error) {
 	expectAt, err := f.expected.schedule()
 	if err != nil {
-		return survey{}, err
+		return status.Survey{}, err
 	}
 	req := guard.SurveyRequest{
 		Name:        name,
@@ -48,7 +32,7 @@ func (f *statusFlags) look(ctx context.Context, name string) (survey, error) {
 		AlertAfter:  f.expected.alertAfter.value,
 	}
 	if err := req.Check(); err != nil {
-		return survey{}, err
+		return status.Survey{}, err
 	}
 	if f.check {
 		var cancel context.CancelFunc
@@ -60,15 +44,15 @@ func (f *statusFlags) look(ctx context.Context, name string) (survey, error) {
 	}
 	backend, err := f.backend.open()
 	if err != nil {
-		return survey{}, err
+		return status.Survey{}, err
 	}
-	var s survey
-	s.add(ctx, backend, req, "")
-	s.absent = s.err == nil && len(s.reports) == 0 && f.backend.lacksDirectory()
+	var s status.Survey
+	addBackend(ctx, &s, backend, req, "")
+	s.Absent = s.Err == nil && len(s.Reports) == 0 && f.backend.lacksDirectory()
 	return s, nil
 }
 
-func (f *statusFlags) lookAtAllUsers(ctx context.Context, req guard.SurveyRequest) (s survey, _ error) {
+func (f *statusFlags) lookAtAllUsers(ctx context.Context, req guard.SurveyRequest) (s status.Survey, _ error) {
 	b := f.backend
 	hasBackendFlag := !b.isFlock() || b.dir.given || b.stateDB.given
 	switch {
@@ -80,57 +64,35 @@ func (f *statusFlags) lookAtAllUsers(ctx context.Context, req guard.SurveyReques
 	}
 	dirs := flock.DefaultDirs()
 	for _, id := range slices.Sorted(maps.Keys(dirs)) {
-		s.add(ctx, flock.New(dirs[id], 0), req, proc.NameOfUser(id))
-		if s.err != nil {
-			return survey{err: s.err}, nil
+		addBackend(ctx, &s, flock.New(dirs[id], 0), req, proc.NameOfUser(id))
+		if s.Err != nil {
+			return status.Survey{Err: s.Err}, nil
 		}
 	}
-	s.where = "the default directories of all users"
-	s.reports = slices.DeleteFunc(s.reports, func(r ownedReport) bool { return !r.Known })
-	if req.Name != "" && len(s.reports) == 0 {
+	s.Where = "the default directories of all users"
+	s.Reports = slices.DeleteFunc(s.Reports, func(r status.OwnedReport) bool { return !r.Known })
+	if req.Name != "" && len(s.Reports) == 0 {
 		free := backends.LockStatus{Key: backends.Key{Name: req.Name, Slot: 1}}
 		neverSeen := health.Report{Name: req.Name, Slots: []backends.LockStatus{free}}
-		s.reports = []ownedReport{{Report: neverSeen}}
+		s.Reports = []status.OwnedReport{{Report: neverSeen}}
 	}
 	return s, nil
 }
 
-// add surveys a backend, and closes it.
-func (s *survey) add(ctx context.Context, backend backends.Backend, req guard.SurveyRequest, owner string) {
+// addBackend surveys a backend, and closes it.
+func addBackend(ctx context.Context, s *status.Survey, backend backends.Backend, req guard.SurveyRequest, owner string) {
 	defer func() { _ = backend.Close() }()
 	reports, err := guard.Survey(ctx, backend, req)
 	for _, r := range reports {
-		s.reports = append(s.reports, ownedReport{r, owner})
+		s.Reports = append(s.Reports, status.OwnedReport{Report: r, Owner: owner})
 	}
-	s.where = backend.Where()
-	s.noStore = backend.Terms().NoStore
-	s.warnings = slices.Compact(append(s.warnings, majorWarnings(backend)...))
-	s.err = err
+	s.Where = backend.Where()
+	s.NoStore = backend.Terms().NoStore
+	s.Warnings = slices.Compact(append(s.Warnings, majorWarnings(backend)...))
+	s.Err = err
 	if err != nil && ctx.Err() != nil {
-		s.err = fmt.Errorf("%w: %w", context.Cause(ctx), err)
+		s.Err = fmt.Errorf("%w: %w", context.Cause(ctx), err)
 	}
-}
-
-// verdict is that of the check and of the metrics.
-func (s survey) verdict() health.Verdict {
-	reports := make([]health.Report, len(s.reports))
-	for i, r := range s.reports {
-		reports[i] = r.Report
-	}
-	return health.VerdictOn(reports)
-}
-
-// whyEmpty tells why there is no lock to judge, if there is none.
-func (s survey) whyEmpty() error {
-	switch {
-	case s.err != nil:
-		return s.err
-	case s.absent:
-		return fmt.Errorf("%s does not exist, so no job has run there; check the user and --dir", s.where)
-	case len(s.reports) == 0:
-		return fmt.Errorf("found no lock in %s; check the user and the backend flags", s.where)
-	}
-	return nil
 }
 
 // majorWarnings returns the lines that the backend has for the user of status or stop.
@@ -144,16 +106,16 @@ func majorWarnings(backend backends.Backend) (lines []string) {
 }
 
 // printCaveats says on stderr what would make the answer mislead.
-func printCaveats(s survey, stderr *console, named bool) {
+func printCaveats(s status.Survey, stderr *console, named bool) {
 	switch {
-	case !named && s.noStore != nil:
-		stderr.say("only recorded locks can be listed, and %v", s.noStore)
-	case named && s.noStore == nil && !s.reports[0].Known:
-		stderr.say("no lock %q was ever seen in %s", s.reports[0].Name, s.where)
-	case len(s.reports) == 0 && stderr.isTerminal():
-		stderr.say("found nothing in %s", s.where)
+	case !named && s.NoStore != nil:
+		stderr.say("only recorded locks can be listed, and %v", s.NoStore)
+	case named && s.NoStore == nil && !s.Reports[0].Known:
+		stderr.say("no lock %q was ever seen in %s", s.Reports[0].Name, s.Where)
+	case len(s.Reports) == 0 && stderr.isTerminal():
+		stderr.say("found nothing in %s", s.Where)
 	}
-	for _, line := range s.warnings {
+	for _, line := range s.Warnings {
 		stderr.sayProblem("%s", line)
 	}
 	told := map[string]bool{}
@@ -166,10 +128,13 @@ func printCaveats(s survey, stderr *console, named bool) {
 			stderr.sayProblem("cannot read %s %q: %v", what, name, err)
 		}
 	}
-	for _, r := range s.reports {
+	for _, r := range s.Reports {
 		for _, slot := range r.Slots {
 			tell("the record of", r.Name, slot.RecordErr)
 		}
 		tell("all that is stored for", r.Name, r.Err)
 	}
 }
+
+// collectOften is for a survey of whole histories. By default their garbage would double the memory.
+func collectOften() { debug.SetGCPercent(15) }

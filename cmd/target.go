@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"runlock/cmd/text"
 )
 
 // targetFlags are the flags of the commands that act on a lock without running a job.
@@ -39,7 +41,7 @@ func (f *targetFlags) target(flags *pflag.FlagSet) (name string, given bool, err
 			"write NAME, or -- COMMAND [ARG...] for the lock of a command")
 	case len(names) == 1 && names[0] == "":
 		return "", false, errors.New("the lock name is empty; is a variable unset?")
-	case len(names) == 1 && isDatabaseURL(names[0]) && redact(names[0]) != names[0]:
+	case len(names) == 1 && isDatabaseURL(names[0]) && text.Redact(names[0]) != names[0]:
 		// As a name it would be printed with its password.
 		return "", false, errors.New("a database URL stands where the lock's name should; " +
 			"put --mysql or --postgres before it")

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"runlock/backends"
+	"runlock/cmd/text"
 	"runlock/guard/event"
 )
 
@@ -18,7 +19,7 @@ func (r *reporter) tellWait(obstacle func() string) {
 	}
 	r.say("waiting for lock %q, %s", r.req.Name, obstacle())
 	r.reminder.set(func(waited time.Duration) {
-		line := fmt.Sprintf("still waiting after %s for lock %q", formatDuration(waited), r.req.Name)
+		line := fmt.Sprintf("still waiting after %s for lock %q", text.Duration(waited), r.req.Name)
 		if !r.queueFailed.Load() {
 			line += ", " + obstacle()
 		}
@@ -50,7 +51,7 @@ func stillWaiting(name string, e event.Event) string {
 }
 
 func gaveUp(wait time.Duration, name, obstacle string) string {
-	return fmt.Sprintf("gave up after waiting %s: lock %q is still %s", formatDuration(wait), name, obstacle)
+	return fmt.Sprintf("gave up after waiting %s: lock %q is still %s", text.Duration(wait), name, obstacle)
 }
 
 // A reminder calls a function once a minute. Its zero value is ready.
@@ -87,4 +88,17 @@ func (r *reminder) stop() {
 		r.timer.Stop()
 		r.timer = nil
 	}
+}
+
+func heldBy(holders []backends.LockStatus) string { return "held by " + describeHolders(holders) }
+
+// describeHolders names the oldest of the holders, if they were looked up.
+func describeHolders(holders []backends.LockStatus) string {
+	switch len(holders) {
+	case 0:
+		return "another process"
+	case 1:
+		return text.Holder(holders[0])
+	}
+	return fmt.Sprintf("%s and %d more", text.Holder(holders[0]), len(holders)-1)
 }

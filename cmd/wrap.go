@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"runlock/cmd/flockline"
 	"runlock/guard"
 	"runlock/guard/event"
 )
@@ -46,7 +47,7 @@ func wrap(args []string, stderr *console) ending {
 	log := &eventLog{target: f.logTarget(), name: req.Name, label: req.Label, argv: req.Argv, stderr: stderr}
 	outcome := guard.Outcome{Result: guard.Failed, Err: err}
 	if err == nil {
-		outcome, report.hint = refuseFlockLine(args, req.Argv)
+		outcome, report.hint = flockline.Refuse(args, req.Argv)
 	}
 	if err == nil && report.hint == "" {
 		report.warnOfLikelyMistakes(&f, args)
@@ -65,7 +66,7 @@ func wrap(args []string, stderr *console) ending {
 	commandFailed := outcome.Result == guard.NotFound || outcome.Result == guard.CannotRun
 	if report.hint == "" && (badFlags || commandFailed) {
 		commandWords := slices.AppendSeq(slices.Clone(shellWords), maps.Keys(notSubcommands))
-		report.hint = flockHint(args, flags.Args(), commandFailed, commandWords)
+		report.hint = flockline.Hint(args, flags.Args(), commandFailed, commandWords)
 	}
 
 	end := endingOf(outcome, f.conflictStatus)

@@ -1,12 +1,14 @@
-package cmd
+package status
 
 import (
 	"bufio"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"runlock/cmd/text"
 	"runlock/guard/health"
 	"runlock/internal/clock"
 )
@@ -38,7 +40,7 @@ func newPage() *page {
 func (p *page) finish() error { return p.out.Flush() }
 
 func (p *page) printLine(line string, v health.Verdict) {
-	line = printable(line)
+	line = text.Printable(line)
 	if colour := colours[v]; p.coloured && colour != "" {
 		line = colour + line + plainColour
 	}
@@ -47,29 +49,29 @@ func (p *page) printLine(line string, v health.Verdict) {
 }
 
 // printWrapped prints text after a label, and goes on in lines that are indented as far.
-func (p *page) printWrapped(label, text string, v health.Verdict) {
-	for _, line := range wrapText(printable(text), pageWidth-len(label)) {
+func (p *page) printWrapped(label, words string, v health.Verdict) {
+	for _, line := range wrapText(text.Printable(words), pageWidth-len(label)) {
 		p.printLine(label+line, v)
 		label = strings.Repeat(" ", len(label))
 	}
 }
 
 // wrapText breaks lines at spaces, and within a word only if that is longer than a line.
-func wrapText(text string, width int) (lines []string) {
-	for utf8.RuneCountInString(text) > width {
-		letters := []rune(text)
+func wrapText(words string, width int) (lines []string) {
+	for utf8.RuneCountInString(words) > width {
+		letters := []rune(words)
 		end := strings.LastIndex(string(letters[:width+1]), " ")
 		if end <= 0 {
 			end = len(string(letters[:width]))
 		}
-		lines = append(lines, text[:end])
-		text = strings.TrimPrefix(text[end:], " ")
+		lines = append(lines, words[:end])
+		words = strings.TrimPrefix(words[end:], " ")
 	}
-	return append(lines, text)
+	return append(lines, words)
 }
 
-func padded(text string, width int) string {
-	return text + strings.Repeat(" ", max(0, width-utf8.RuneCountInString(text)))
+func padded(words string, width int) string {
+	return words + strings.Repeat(" ", max(0, width-utf8.RuneCountInString(words)))
 }
 
 // relative reads as in "3m ago" or "in 26h".
@@ -88,7 +90,7 @@ func (p *page) exact(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return localTime(t) + " (" + p.relative(t) + ")"
+	return text.LocalTime(t) + " (" + p.relative(t) + ")"
 }
 
 // exactInTable is exact without the zone, for which a row has no room.
@@ -96,5 +98,19 @@ func (p *page) exactInTable(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return inLocalZone(t).Format(time.DateTime) + " (" + p.relative(t) + ")"
+	return text.InLocalZone(t).Format(time.DateTime) + " (" + p.relative(t) + ")"
+}
+
+// roughDuration gives a duration in one unit, rounded down. It stays with a unit up to two of the next,
+// so that a daily job's "26h" is not "1d".
+func roughDuration(d time.Duration) string {
+	switch {
+	case d < 2*time.Minute:
+		return strconv.Itoa(int(d/time.Second)) + "s"
+	case d < 2*time.Hour:
+		return strconv.Itoa(int(d/time.Minute)) + "m"
+	case d < 2*text.Day:
+		return strconv.Itoa(int(d/time.Hour)) + "h"
+	}
+	return strconv.Itoa(int(d/text.Day)) + "d"
 }

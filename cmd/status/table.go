@@ -1,4 +1,4 @@
-package cmd
+package status
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"runlock/cmd/text"
 	"runlock/guard/health"
 )
 
@@ -45,7 +46,7 @@ func startTable[R any](p *page, columns []column[R], rows []R) table[R] {
 	}
 	for _, row := range rows {
 		for i, c := range t.columns {
-			t.widths[i] = max(t.widths[i], utf8.RuneCountInString(printable(c.cell(row))))
+			t.widths[i] = max(t.widths[i], utf8.RuneCountInString(text.Printable(c.cell(row))))
 		}
 	}
 	t.fitPage()
@@ -68,7 +69,7 @@ func (t table[R]) fitPage() {
 func (t table[R]) printRow(row R, v health.Verdict) {
 	cells := make([]string, len(t.columns))
 	for i, c := range t.columns {
-		cells[i] = shorten(cmp.Or(printable(c.cell(row)), "-"), t.widths[i])
+		cells[i] = shorten(cmp.Or(text.Printable(c.cell(row)), "-"), t.widths[i])
 	}
 	t.printCells(cells, v)
 }

@@ -1,4 +1,4 @@
-package cmd
+package status
 
 import (
 	"bufio"
@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"runlock/cmd/text"
 	"runlock/guard/health"
 )
 
@@ -166,15 +167,15 @@ func inDoubt(r health.Report) float64 {
 	return 0
 }
 
-// printMetrics prints Prometheus's text format. It does so even if no lock could be read, or the
+// PrintMetrics prints Prometheus's text format. It does so even if no lock could be read, or the
 // file of the last success would stay, and say that all is well.
-func printMetrics(s survey) error {
+func PrintMetrics(s Survey) error {
 	out := metricWriter{bufio.NewWriter(os.Stdout)}
 	out.describe("check_status", "gauge", "The check's verdict on all locks: "+verdictNumbers)
 	out.sample("check_status", "", float64(s.verdict()))
 	out.describe("check_timestamp_seconds", "gauge", "When these metrics were written.")
 	out.sample("check_timestamp_seconds", "", epoch(time.Now()))
-	locks := labelled(s.reports)
+	locks := labelled(s.Reports)
 	for _, m := range metrics {
 		out.describe(m.name, m.kind, m.help)
 		for _, lock := range locks {
@@ -193,14 +194,14 @@ type labelledReport struct {
 
 // labelled keeps the worse of two locks whose names print alike, since two series with the same
 // labels would spoil the whole file.
-func labelled(reports []ownedReport) (locks []labelledReport) {
+func labelled(reports []OwnedReport) (locks []labelledReport) {
 	escaper := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-	quote := func(value string) string { return `"` + escaper.Replace(printable(value)) + `"` }
+	quote := func(value string) string { return `"` + escaper.Replace(text.Printable(value)) + `"` }
 	index := map[string]int{}
 	for _, r := range reports {
 		labels := "name=" + quote(r.Name)
-		if r.owner != "" {
-			labels += ",owner=" + quote(r.owner)
+		if r.Owner != "" {
+			labels += ",owner=" + quote(r.Owner)
 		}
 		i, taken := index[labels]
 		switch {

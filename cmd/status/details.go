@@ -1,10 +1,11 @@
-package cmd
+package status
 
 import (
 	"fmt"
 	"strconv"
 
 	"runlock/backends"
+	"runlock/cmd/text"
 	"runlock/guard/health"
 	"runlock/guard/notes"
 )
@@ -12,7 +13,7 @@ import (
 const detailLabelWidth = len("Last success:  ")
 
 // printDetails prints what the table has no room for.
-func (p *page) printDetails(r ownedReport) {
+func (p *page) printDetails(r OwnedReport) {
 	if !r.Known {
 		return
 	}
@@ -21,7 +22,7 @@ func (p *page) printDetails(r ownedReport) {
 	}
 	p.printWaiters(r.Waiting)
 	p.printLine("", health.OK)
-	p.printDetail("Owner", r.owner)
+	p.printDetail("Owner", r.Owner)
 	p.printWrapped(padded("Check:", detailLabelWidth), r.Verdict().String(), r.Verdict())
 	p.printDetail("Last success", p.exact(r.LastSuccess))
 	p.printDetail("Last failure", p.exact(r.LastFailure))
@@ -31,7 +32,7 @@ func (p *page) printDetails(r ownedReport) {
 	p.printDetail("Expected", describeExpectation(r.Report))
 	p.printDetail("Success due", p.exact(r.Due()))
 	if r.AlertAfter > 0 {
-		p.printDetail("Alert after", formatDuration(r.AlertAfter))
+		p.printDetail("Alert after", text.Duration(r.AlertAfter))
 	}
 	p.printDetail("Runs", strconv.Itoa(r.Runs))
 	p.printDetail("Unsuccessful", describeFailureCount(r.Report)) // replaced runs too
@@ -39,7 +40,7 @@ func (p *page) printDetails(r ownedReport) {
 }
 
 // printRunDetails describes the holder of a slot, or else its last run.
-func (p *page) printRunDetails(r ownedReport, s backends.LockStatus) {
+func (p *page) printRunDetails(r OwnedReport, s backends.LockStatus) {
 	if !s.Held && s.Record == nil {
 		return
 	}
@@ -62,7 +63,7 @@ func (p *page) printRunDetails(r ownedReport, s backends.LockStatus) {
 	if run, over := finishedRun(r.Report, s); over {
 		p.printDetail("Ended", p.exact(run.Ended))
 		p.printDetail("Took", p.lasted(&run))
-		p.printDetail("Result", describeEnd(run))
+		p.printDetail("Result", text.End(run))
 	}
 }
 
@@ -71,27 +72,27 @@ func (p *page) printWaiters(waiters []notes.Waiter) {
 		p.printLine("", health.OK)
 	}
 	for i, w := range waiters {
-		text := fmt.Sprintf("%s on %s, pid %d, began %s", w.User, w.Host, w.PID, p.relative(w.Since))
+		words := fmt.Sprintf("%s on %s, pid %d, began %s", w.User, w.Host, w.PID, p.relative(w.Since))
 		if w.Label != "" {
-			text += ": " + w.Label
+			words += ": " + w.Label
 		}
-		p.printDetail(fmt.Sprint("Waiter ", i+1), text)
+		p.printDetail(fmt.Sprint("Waiter ", i+1), words)
 	}
 }
 
 // printDetail leaves out what is not known.
-func (p *page) printDetail(label, text string) {
-	if text != "" {
-		p.printWrapped(padded(label+":", detailLabelWidth), text, health.OK)
+func (p *page) printDetail(label, words string) {
+	if words != "" {
+		p.printWrapped(padded(label+":", detailLabelWidth), words, health.OK)
 	}
 }
 
 func describeExpectation(r health.Report) string {
 	switch at := r.ExpectAt; {
 	case at.At != "":
-		return fmt.Sprintf("a success within %s of %q in %s", formatDuration(at.Within), at.At, at.Zone)
+		return fmt.Sprintf("a success within %s of %q in %s", text.Duration(at.Within), at.At, at.Zone)
 	case r.ExpectEvery > 0:
-		return "a success every " + formatDuration(r.ExpectEvery)
+		return "a success every " + text.Duration(r.ExpectEvery)
 	}
 	return "nothing, so the job is never late"
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-package cmd_test
+package status_test
 
 import (
 	"strings"
@@ -8,6 +8,8 @@ import (
 
 	"runlock/internal/test/bed"
 )
+
+func TestMain(m *testing.M) { bed.Main(m) }
 
 func TestProblemsAreColouredOnATerminal(t *testing.T) {
 	const red, yellow = "\x1b[1;31m", "\x1b[33m"

@@ -1,4 +1,4 @@
-package cmd
+package status
 
 import (
 	"bufio"
@@ -15,9 +15,10 @@ import (
 	"runlock/guard/notes"
 )
 
-// The field names in this file and in logLine are a promise to programs.
+// The field names in this file are a promise to programs.
 
-type processJSON struct {
+// A ProcessJSON is what is known of a holder.
+type ProcessJSON struct {
 	Host    string `json:"host,omitempty"`
 	User    string `json:"user,omitempty"`
 	PID     int    `json:"pid,omitempty"`
@@ -35,13 +36,13 @@ type waiterJSON struct {
 	Label string `json:"label"`
 }
 
-// A runJSON is the holder of a lock, or a run of its past.
-type runJSON struct {
+// A RunJSON is the holder of a lock, or a run of its past.
+type RunJSON struct {
 	Name  string    `json:"name"`
 	Slot  int       `json:"slot"`
 	Held  bool      `json:"held"`
 	State lockState `json:"state"`
-	processJSON
+	ProcessJSON
 	Ended  string              `json:"ended,omitempty"`
 	Exit   *int                `json:"exit,omitempty"`
 	Reason backends.StopReason `json:"reason,omitempty"`
@@ -49,7 +50,7 @@ type runJSON struct {
 }
 
 type lockJSON struct {
-	runJSON
+	RunJSON
 	Known          bool         `json:"known"`
 	LastSuccess    string       `json:"last_success,omitempty"`
 	LastFailure    string       `json:"last_failure,omitempty"`
@@ -57,7 +58,7 @@ type lockJSON struct {
 	Runs           *int         `json:"runs,omitempty"`
 	Skips          *int         `json:"skips,omitempty"`
 	PausedUntil    string       `json:"paused_until,omitempty"`
-	Pauses         []pauseJSON  `json:"pauses,omitempty"`
+	Pauses         []PauseJSON  `json:"pauses,omitempty"`
 	Waiting        []waiterJSON `json:"waiting,omitzero"`
 
 	Verdict      string  `json:"verdict"`
@@ -70,7 +71,8 @@ type lockJSON struct {
 	AlertAfter   float64 `json:"alert_after_seconds,omitempty"`
 }
 
-type pauseJSON struct {
+// A PauseJSON is a pause that has not ended.
+type PauseJSON struct {
 	Until  string `json:"until"`
 	By     string `json:"by"`
 	Reason string `json:"reason,omitempty"`
@@ -78,13 +80,15 @@ type pauseJSON struct {
 	All    bool   `json:"all,omitempty"`
 }
 
-func pauseOf(p notes.Pause) pauseJSON {
-	return pauseJSON{Until: timestamp(p.Until), By: p.By, Reason: p.Reason, Host: p.Host, All: p.All}
+// PauseOf gives a pause as programs read it.
+func PauseOf(p notes.Pause) PauseJSON {
+	return PauseJSON{Until: timestamp(p.Until), By: p.By, Reason: p.Reason, Host: p.Host, All: p.All}
 }
 
-func processOf(s backends.LockStatus) processJSON {
+// ProcessOf describes the holder of a slot, or else its last run.
+func ProcessOf(s backends.LockStatus) ProcessJSON {
 	who := s.Who()
-	return processJSON{
+	return ProcessJSON{
 		Host:    who.Host,
 		User:    who.User,
 		PID:     who.PID,
@@ -95,8 +99,8 @@ func processOf(s backends.LockStatus) processJSON {
 	}
 }
 
-func runOf(s backends.LockStatus) runJSON {
-	l := runJSON{Name: s.Name, Slot: s.Slot, Held: s.Held, State: stateOf(s), processJSON: processOf(s)}
+func runOf(s backends.LockStatus) RunJSON {
+	l := RunJSON{Name: s.Name, Slot: s.Slot, Held: s.Held, State: stateOf(s), ProcessJSON: ProcessOf(s)}
 	// A recorded holder may have ended its job and be staying for --min-hold.
 	recordApplies := !s.Held || s.Recorded
 	if recordApplies && s.Record != nil && !s.Record.Ended.IsZero() {
@@ -106,7 +110,8 @@ func runOf(s backends.LockStatus) runJSON {
 	return l
 }
 
-func pastRunOf(r notes.PastRun, owner string) runJSON {
+// PastRunOf gives a run of the history. The owner is empty without --all-users.
+func PastRunOf(r notes.PastRun, owner string) RunJSON {
 	j := runOf(lockStatusOf(r))
 	j.Reason = r.Stopped
 	j.Owner = owner
@@ -118,14 +123,14 @@ func lockStatusOf(r notes.PastRun) backends.LockStatus {
 	return backends.LockStatus{Key: r.Key, Record: &r.Record, Held: r.Running, Recorded: r.Running, Label: r.Label}
 }
 
-// printLocksJSON prints an element for each lock and slot.
-func printLocksJSON(reports []ownedReport) error {
+// PrintLocksJSON prints an element for each lock and slot.
+func PrintLocksJSON(reports []OwnedReport) error {
 	return printJSON(slotRows(reports), lockOf)
 }
 
 func lockOf(r slotRow) lockJSON {
 	l := lockJSON{
-		runJSON:      runOf(r.slot),
+		RunJSON:      runOf(r.slot),
 		Known:        r.Known,
 		Verdict:      r.Verdict().String(),
 		LastSuccess:  timestamp(r.LastSuccess),
@@ -137,7 +142,7 @@ func lockOf(r slotRow) lockJSON {
 		AlertAfter:   r.AlertAfter.Seconds(),
 		PausedUntil:  timestamp(r.PausedUntil(thisHost())),
 	}
-	l.Owner = r.owner
+	l.Owner = r.Owner
 	if run, over := finishedRun(r.Report, r.slot); over {
 		l.Reason = run.Stopped
 	}
@@ -149,7 +154,7 @@ func lockOf(r slotRow) lockJSON {
 		l.Skips = &r.Skips
 	}
 	for _, p := range r.Pauses {
-		l.Pauses = append(l.Pauses, pauseOf(p))
+		l.Pauses = append(l.Pauses, PauseOf(p))
 	}
 	l.Waiting = waitersOf(r.Report)
 	return l
@@ -176,7 +181,7 @@ func printJSON[R, E any](rows []R, elementOf func(R) E) error {
 		if err != nil {
 			return err
 		}
-		if _, err := out.WriteString(separator + printableJSON(data)); err != nil {
+		if _, err := out.WriteString(separator + PrintableJSON(data)); err != nil {
 			return err
 		}
 		separator, end = ",\n  ", "\n]\n"
@@ -192,9 +197,9 @@ func timestamp(t time.Time) string {
 	return t.UTC().Format(time.RFC3339)
 }
 
-// printableJSON escapes the control characters that JSON allows raw, such as U+009B, which a
+// PrintableJSON escapes the control characters that JSON allows raw, such as U+009B, which a
 // terminal takes for ESC [.
-func printableJSON(data []byte) string {
+func PrintableJSON(data []byte) string {
 	var out strings.Builder
 	out.Grow(len(data))
 	for _, r := range string(data) {
@@ -207,4 +212,23 @@ func printableJSON(data []byte) string {
 		}
 	}
 	return out.String()
+}
+
+// A lockState is a value of "state". Programs depend on them.
+type lockState string
+
+const (
+	stateRunning lockState = "running"
+	stateIdle    lockState = "idle"
+	stateCrashed lockState = "crashed"
+)
+
+func stateOf(s backends.LockStatus) lockState {
+	switch {
+	case s.Held:
+		return stateRunning
+	case s.Crashed():
+		return stateCrashed
+	}
+	return stateIdle
 }

@@ -1,4 +1,4 @@
-package cmd
+package status
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"runlock/backends"
+	"runlock/cmd/text"
 	"runlock/guard/health"
 	"runlock/guard/notes"
 )
@@ -16,11 +17,11 @@ const noteLabelWidth = len("  CRITICAL  ")
 
 // A slotRow is a line of the table of locks.
 type slotRow struct {
-	*ownedReport
+	*OwnedReport
 	slot backends.LockStatus
 }
 
-func slotRows(reports []ownedReport) (rows []slotRow) {
+func slotRows(reports []OwnedReport) (rows []slotRow) {
 	for i := range reports {
 		for _, s := range reports[i].Slots {
 			rows = append(rows, slotRow{&reports[i], s})
@@ -29,24 +30,24 @@ func slotRows(reports []ownedReport) (rows []slotRow) {
 	return rows
 }
 
-// printLocks prints a row for each lock and slot, and under it what is wrong or unusual. A lock that
+// PrintLocks prints a row for each lock and slot, and under it what is wrong or unusual. A lock that
 // was asked for by name also gets its details.
-func printLocks(seen survey, named bool) error {
+func PrintLocks(seen Survey, named bool) error {
 	p := newPage()
-	rows := slotRows(seen.reports)
+	rows := slotRows(seen.Reports)
 	t := startTable(p, lockColumns(p, rows), rows)
-	for _, r := range seen.reports {
+	for _, r := range seen.Reports {
 		for _, s := range r.Slots {
 			t.printRow(slotRow{&r, s}, r.Verdict())
 			if s.Held {
 				p.printLabel(s.Label)
 			}
 		}
-		p.printNotes(r, seen.where)
+		p.printNotes(r, seen.Where)
 	}
-	p.printPausesOfAll(seen.reports)
+	p.printPausesOfAll(seen.Reports)
 	if named {
-		for _, r := range seen.reports {
+		for _, r := range seen.Reports {
 			p.printDetails(r)
 		}
 	}
@@ -55,11 +56,11 @@ func printLocks(seen survey, named bool) error {
 
 // lockColumns has the owner in place of the host with --all-users, whose locks are all local.
 func lockColumns(p *page, rows []slotRow) []column[slotRow] {
-	hasOwners := slices.ContainsFunc(rows, func(r slotRow) bool { return r.owner != "" })
+	hasOwners := slices.ContainsFunc(rows, func(r slotRow) bool { return r.Owner != "" })
 	hasSlots := slices.ContainsFunc(rows, func(r slotRow) bool { return r.slot.Slot != 1 })
 	return []column[slotRow]{
 		{title: "NAME", cell: func(r slotRow) string { return r.Name }},
-		{title: "OWNER", cell: func(r slotRow) string { return r.owner }, hidden: !hasOwners, shortened: true},
+		{title: "OWNER", cell: func(r slotRow) string { return r.Owner }, hidden: !hasOwners, shortened: true},
 		{title: "SLOT", cell: func(r slotRow) string { return strconv.Itoa(r.slot.Slot) }, hidden: !hasSlots},
 		{title: "STATE", cell: slotRow.state},
 		{title: "HOST", cell: func(r slotRow) string { return r.slot.Who().Host }, hidden: hasOwners, shortened: true},
@@ -121,7 +122,7 @@ func finishedRun(r health.Report, s backends.LockStatus) (run notes.PastRun, ove
 	return notes.PastRun{Record: *s.Record}, true
 }
 
-// briefEnd is describeEnd for a narrow column.
+// briefEnd is End for a narrow column.
 func briefEnd(r notes.PastRun) string {
 	switch {
 	case r.Ended.IsZero():
@@ -138,7 +139,7 @@ func briefEnd(r notes.PastRun) string {
 	return fmt.Sprint("exit ", r.Exit)
 }
 
-func (p *page) printNotes(r ownedReport, where string) {
+func (p *page) printNotes(r OwnedReport, where string) {
 	for _, f := range r.Findings() {
 		v := f.Problem.Verdict()
 		p.printWrapped(padded("  "+v.String(), noteLabelWidth), wordFinding(f, r.Report, where), v)
@@ -146,7 +147,7 @@ func (p *page) printNotes(r ownedReport, where string) {
 	label := padded("  note", noteLabelWidth)
 	for _, s := range r.Slots {
 		if s.Held && !s.Recorded {
-			p.printWrapped(label, "held by "+describeHolder(s), health.OK)
+			p.printWrapped(label, "held by "+text.Holder(s), health.OK)
 		}
 	}
 	if len(r.Waiting) > 0 {
@@ -155,7 +156,7 @@ func (p *page) printNotes(r ownedReport, where string) {
 	}
 	for _, pause := range r.Pauses {
 		if !pause.All {
-			p.printWrapped(label, describePause(pause), health.OK)
+			p.printWrapped(label, text.Pause(pause), health.OK)
 		}
 	}
 }
@@ -168,12 +169,12 @@ func (p *page) printLabel(label string) {
 }
 
 // printPausesOfAll prints each pause of --all once, though every report has it.
-func (p *page) printPausesOfAll(reports []ownedReport) {
+func (p *page) printPausesOfAll(reports []OwnedReport) {
 	var lines []string
 	for _, r := range reports {
 		for _, pause := range r.Pauses {
 			if pause.All {
-				lines = append(lines, withOwner(r.owner, describePause(pause)))
+				lines = append(lines, withOwner(r.Owner, text.Pause(pause)))
 			}
 		}
 	}
@@ -184,9 +185,9 @@ func (p *page) printPausesOfAll(reports []ownedReport) {
 	}
 }
 
-func withOwner(owner, text string) string {
+func withOwner(owner, words string) string {
 	if owner == "" {
-		return text
+		return words
 	}
-	return "those of " + owner + " are " + text
+	return "those of " + owner + " are " + words
 }

@@ -1,4 +1,6 @@
-package cmd
+// Package text words durations, times, holders and pauses, and makes foreign text safe to print. The
+// messages of cmd and the reports of status share it, so that both say a thing in the same way.
+package text
 
 import (
 	"cmp"
@@ -17,9 +19,9 @@ import (
 	"runlock/internal/zone"
 )
 
-// printable escapes whatever a terminal might act on. Names, records and servers' messages are all
+// Printable escapes whatever a terminal might act on. Names, records and servers' messages are all
 // someone else's text.
-func printable(text string) string {
+func Printable(text string) string {
 	if !strings.ContainsFunc(text, needsEscape) && utf8.ValidString(text) {
 		return text
 	}
@@ -39,11 +41,11 @@ func needsEscape(r rune) bool { return !unicode.IsGraphic(r) }
 // maxLineBytes has room for the longest name and the longest cure. Only a huge value is cut.
 const maxLineBytes = 4 << 10
 
-// printableLine makes a whole message printable, and cuts it if it is huge.
-func printableLine(text string) string { return printable(limit.ShortenTo(maxLineBytes, text)) }
+// Line makes a whole message printable, and cuts it if it is huge.
+func Line(text string) string { return Printable(limit.ShortenTo(maxLineBytes, text)) }
 
-// redact hides what would be the password if a misplaced argument were a database's source.
-func redact(word string) string {
+// Redact hides what would be the password if a misplaced argument were a database's source.
+func Redact(word string) string {
 	if before, _, found := strings.Cut(word, "password="); found {
 		word = before + "password=***"
 	}
@@ -63,8 +65,11 @@ func redact(word string) string {
 	return word[:start] + user + ":***" + word[at:]
 }
 
-// formatDuration gives a duration in its two largest units.
-func formatDuration(d time.Duration) string {
+// Day is the largest unit in which a duration is shown.
+const Day = 24 * time.Hour
+
+// Duration gives a duration in its two largest units.
+func Duration(d time.Duration) string {
 	switch {
 	case d == guard.Month:
 		return "month"
@@ -74,24 +79,10 @@ func formatDuration(d time.Duration) string {
 		return d.Truncate(100 * time.Millisecond).String()
 	case d < time.Hour:
 		return twoUnits(d, time.Minute, "m", time.Second, "s")
-	case d < day:
+	case d < Day:
 		return twoUnits(d, time.Hour, "h", time.Minute, "m")
 	}
-	return twoUnits(d, day, "d", time.Hour, "h")
-}
-
-// roughDuration gives a duration in one unit, rounded down. It stays with a unit up to two of the next,
-// so that a daily job's "26h" is not "1d".
-func roughDuration(d time.Duration) string {
-	switch {
-	case d < 2*time.Minute:
-		return strconv.Itoa(int(d/time.Second)) + "s"
-	case d < 2*time.Hour:
-		return strconv.Itoa(int(d/time.Minute)) + "m"
-	case d < 2*day:
-		return strconv.Itoa(int(d/time.Hour)) + "h"
-	}
-	return strconv.Itoa(int(d/day)) + "d"
+	return twoUnits(d, Day, "d", time.Hour, "h")
 }
 
 func twoUnits(d, large time.Duration, largeName string, small time.Duration, smallName string) string {
@@ -102,8 +93,8 @@ func twoUnits(d, large time.Duration, largeName string, small time.Duration, sma
 	return text
 }
 
-// describeHolder gives what is known, as in "backup.sh (pid 412, root on db1, for 3h5m)".
-func describeHolder(s backends.LockStatus) string {
+// Holder gives what is known, as in "backup.sh (pid 412, root on db1, for 3h5m)".
+func Holder(s backends.LockStatus) string {
 	who := s.Who()
 	var details []string
 	if who.PID != 0 {
@@ -116,7 +107,7 @@ func describeHolder(s backends.LockStatus) string {
 		details = append(details, strings.TrimSpace(who.User+" on "+who.Host))
 	}
 	if age := s.Age(); age > 0 {
-		details = append(details, "for "+formatDuration(age))
+		details = append(details, "for "+Duration(age))
 	}
 	if s.Label != "" {
 		details = append(details, "label "+strconv.Quote(s.Label))
@@ -128,37 +119,24 @@ func describeHolder(s backends.LockStatus) string {
 	return program + " (" + strings.Join(details, ", ") + ")"
 }
 
-func heldBy(holders []backends.LockStatus) string { return "held by " + describeHolders(holders) }
-
-// describeHolders names the oldest of the holders, if they were looked up.
-func describeHolders(holders []backends.LockStatus) string {
-	switch len(holders) {
-	case 0:
-		return "another process"
-	case 1:
-		return describeHolder(holders[0])
-	}
-	return fmt.Sprintf("%s and %d more", describeHolder(holders[0]), len(holders)-1)
-}
-
-// localTime names the zone, since a schedule or the reader of an alert may have another.
-func localTime(t time.Time) string {
+// LocalTime names the zone, since a schedule or the reader of an alert may have another.
+func LocalTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return inLocalZone(t).Format(time.DateTime + " MST")
+	return InLocalZone(t).Format(time.DateTime + " MST")
 }
 
-// inLocalZone gives UTC if TZ is not understood, as date(1) does.
-func inLocalZone(t time.Time) time.Time {
+// InLocalZone gives UTC if TZ is not understood, as date(1) does.
+func InLocalZone(t time.Time) time.Time {
 	local, _ := localZone()
 	return t.In(local)
 }
 
 var localZone = sync.OnceValues(zone.FromTZ)
 
-// describePause reads as in "paused on web1 until 2026-12-26 10:00:00 UTC by root@admin: new disk".
-func describePause(p notes.Pause) string {
+// Pause reads as in "paused on web1 until 2026-12-26 10:00:00 UTC by root@admin: new disk".
+func Pause(p notes.Pause) string {
 	text := "paused"
 	if p.All {
 		text += " with --all"
@@ -166,15 +144,15 @@ func describePause(p notes.Pause) string {
 	if p.Host != "" {
 		text += " on " + p.Host
 	}
-	text += " until " + localTime(p.Until) + " by " + p.By
+	text += " until " + LocalTime(p.Until) + " by " + p.By
 	if p.Reason != "" {
 		text += ": " + p.Reason
 	}
 	return text
 }
 
-// describeEnd reads as in "exit 124 (max-time)".
-func describeEnd(r notes.PastRun) string {
+// End reads as in "exit 124 (max-time)".
+func End(r notes.PastRun) string {
 	switch {
 	case r.Running:
 		return "still running"
@@ -186,13 +164,13 @@ func describeEnd(r notes.PastRun) string {
 	return fmt.Sprint("exit ", r.Exit)
 }
 
-// quoteWord gives a word as it is typed to a shell.
-func quoteWord(word string) string {
+// QuoteWord gives a word as it is typed to a shell.
+func QuoteWord(word string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@"
 	switch {
 	case word != "" && strings.Trim(word, plain) == "":
 		return word
-	case printable(word) != word: // plain quotes would need the raw characters, which a message never has
+	case Printable(word) != word: // plain quotes would need the raw characters, which a message never has
 		quoted := strconv.Quote(word)
 		return "$'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\'`) + "'"
 	}

@@ -1,4 +1,6 @@
-package cmd
+// Package flockline recognises a command line that was written for flock(1), and gives the runlock
+// line that does the same.
+package flockline
 
 import (
 	"errors"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"runlock/cmd/text"
 	"runlock/guard"
 	"runlock/internal/duration"
 	"runlock/internal/lockpath"
@@ -24,8 +27,8 @@ type flockLine struct {
 	command                                  []string
 }
 
-// parseFlockLine reports whether flock(1) would accept the arguments.
-func parseFlockLine(args []string) (l flockLine, ok bool) {
+// parse reports whether flock(1) would accept the arguments.
+func parse(args []string) (l flockLine, ok bool) {
 	flags := pflag.NewFlagSet("flock", pflag.ContinueOnError)
 	flags.SetInterspersed(false)
 	flags.SetOutput(io.Discard)
@@ -91,7 +94,7 @@ func (l flockLine) fileIsLock() bool {
 	switch {
 	case canRun(l.file):
 		return l.fileIsExecutableLock()
-	case hasLockSuffix(l.file), isNumber(l.file):
+	case HasLockSuffix(l.file), isNumber(l.file):
 		return true
 	case isBlank(l.file), isDir(l.file):
 		return l.hasCommand()
@@ -105,7 +108,7 @@ func (l flockLine) fileIsExecutableLock() bool {
 	if !strings.Contains(l.file, "/") || !isBlank(l.file) {
 		return false
 	}
-	return hasLockSuffix(l.file) || l.hasCommand()
+	return HasLockSuffix(l.file) || l.hasCommand()
 }
 
 // fileMayBeLock is a looser test than fileIsLock. It is for a line that fails anyway, where a wrong
@@ -180,7 +183,7 @@ func (l flockLine) advice() string {
 	}
 	words = append(words, l.command...)
 	for i, word := range words {
-		words[i] = quoteWord(word)
+		words[i] = text.QuoteWord(word)
 	}
 	return looks + "; write: " + strings.Join(words, " ")
 }
@@ -197,19 +200,19 @@ func (l flockLine) leavesChildren() bool {
 // mayStartWithLockFile is a quick test that spares nearly every run the parsing of its line as
 // flock(1)'s.
 func mayStartWithLockFile(argv []string) bool {
-	if hasLockSuffix(argv[0]) || isNumber(argv[0]) {
+	if HasLockSuffix(argv[0]) || isNumber(argv[0]) {
 		return true
 	}
 	return len(argv) > 1 && isBlank(argv[0])
 }
 
-// refuseFlockLine refuses a line whose command is really flock(1)'s lock file. For any other line
+// Refuse refuses a line whose command is really flock(1)'s lock file. For any other line
 // the hint is empty.
-func refuseFlockLine(args, argv []string) (outcome guard.Outcome, hint string) {
+func Refuse(args, argv []string) (outcome guard.Outcome, hint string) {
 	if !mayStartWithLockFile(argv) {
 		return outcome, ""
 	}
-	line, ok := parseFlockLine(args)
+	line, ok := parse(args)
 	if !ok || line.file != argv[0] || !line.fileIsLock() {
 		return outcome, ""
 	}
@@ -219,15 +222,15 @@ func refuseFlockLine(args, argv []string) (outcome guard.Outcome, hint string) {
 	return guard.Outcome{Result: guard.CannotRun, Err: errors.New("it is a lock file")}, line.advice()
 }
 
-// flockHint explains a line with bad flags or a command that cannot run, if it looks like flock(1)'s.
+// Hint explains a line with bad flags or a command that cannot run, if it looks like flock(1)'s.
 // The words are those after runlock's flags. The commandWords are no programs, but people type them
 // as commands, as in runlock pause sync.
-func flockHint(args, words []string, commandFailed bool, commandWords []string) string {
-	line, ok := parseFlockLine(args)
+func Hint(args, words []string, commandFailed bool, commandWords []string) string {
+	line, ok := parse(args)
 	switch {
 	case !ok:
 		return ""
-	case redact(line.file) != line.file:
+	case text.Redact(line.file) != line.file:
 		return "" // a misplaced URL or DSN, whose password must not be shown
 	case commandFailed && len(words) <= len(line.command):
 		// In "-n FILE COMMAND" runlock and flock(1) read the same command, so its failure is its own.
@@ -238,13 +241,19 @@ func flockHint(args, words []string, commandFailed bool, commandWords []string) 
 	return line.advice()
 }
 
-// ownLockHint is for a line such as flock "$0" "$0", where a script is its own lock file. For any
+// OwnLockHint is for a line such as flock "$0" "$0", where a script is its own lock file. For any
 // other line it is empty.
-func ownLockHint(args, argv []string) string {
+func OwnLockHint(args, argv []string) string {
 	if len(argv) > 1 && argv[0] == argv[1] && strings.Contains(argv[0], "/") {
-		if line, ok := parseFlockLine(args); ok && line.file == argv[0] {
+		if line, ok := parse(args); ok && line.file == argv[0] {
 			return line.advice()
 		}
 	}
 	return ""
+}
+
+// HasLockSuffix reports whether a name ends as those of lock files usually do.
+func HasLockSuffix(name string) bool {
+	suffixes := []string{".lock", ".lockfile", ".lck", ".lk", ".flock", ".pid"}
+	return slices.Contains(suffixes, strings.ToLower(path.Ext(name)))
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package cmd
+package status
 
 import "golang.org/x/sys/unix"
 

@@ -1,11 +1,11 @@
-package cmd
+package status
 
 import (
-	"runtime/debug"
 	"slices"
 	"strconv"
 
 	"runlock/backends"
+	"runlock/cmd/text"
 	"runlock/guard/health"
 	"runlock/guard/notes"
 )
@@ -13,17 +13,14 @@ import (
 // An ownedRun points into a report, since there may be a million runs.
 type ownedRun struct {
 	*notes.PastRun
-	report *ownedReport
+	report *OwnedReport
 }
 
-// collectOften is for a survey of whole histories. By default their garbage would double the memory.
-func collectOften() { debug.SetGCPercent(15) }
-
-// printHistory prints the past runs, newest first. If named, the user has asked for one lock.
-func printHistory(reports []ownedReport, named, asJSON bool) error {
+// PrintHistory prints the past runs, newest first. If named, the user has asked for one lock.
+func PrintHistory(reports []OwnedReport, named, asJSON bool) error {
 	runs := mergedRuns(reports)
 	if asJSON {
-		return printJSON(runs, func(r ownedRun) runJSON { return pastRunOf(*r.PastRun, r.report.owner) })
+		return printJSON(runs, func(r ownedRun) RunJSON { return PastRunOf(*r.PastRun, r.report.Owner) })
 	}
 	p := newPage()
 	t := startTable(p, runColumns(p, reports, named), runs)
@@ -36,7 +33,7 @@ func printHistory(reports []ownedReport, named, asJSON bool) error {
 }
 
 // mergedRuns merges the histories of several locks by the time at which each run started.
-func mergedRuns(reports []ownedReport) []ownedRun {
+func mergedRuns(reports []OwnedReport) []ownedRun {
 	total := 0
 	for _, r := range reports {
 		total += len(r.History)
@@ -54,9 +51,9 @@ func mergedRuns(reports []ownedReport) []ownedRun {
 }
 
 // runColumns gives the room of the name to exact times, if the user has given the name.
-func runColumns(p *page, reports []ownedReport, named bool) []column[ownedRun] {
-	hasOwners := slices.ContainsFunc(reports, func(r ownedReport) bool { return r.owner != "" })
-	hasSlots := slices.ContainsFunc(reports, func(r ownedReport) bool {
+func runColumns(p *page, reports []OwnedReport, named bool) []column[ownedRun] {
+	hasOwners := slices.ContainsFunc(reports, func(r OwnedReport) bool { return r.Owner != "" })
+	hasSlots := slices.ContainsFunc(reports, func(r OwnedReport) bool {
 		return slices.ContainsFunc(r.History, func(run notes.PastRun) bool { return run.Slot != 1 })
 	})
 	formatTime := p.relative
@@ -65,17 +62,17 @@ func runColumns(p *page, reports []ownedReport, named bool) []column[ownedRun] {
 	}
 	return []column[ownedRun]{
 		{title: "NAME", cell: func(r ownedRun) string { return r.Name }, hidden: named},
-		{title: "OWNER", cell: func(r ownedRun) string { return r.report.owner }, hidden: !hasOwners, shortened: true},
+		{title: "OWNER", cell: func(r ownedRun) string { return r.report.Owner }, hidden: !hasOwners, shortened: true},
 		{title: "SLOT", cell: func(r ownedRun) string { return strconv.Itoa(r.Slot) }, hidden: !hasSlots},
 		{title: "HOST", cell: func(r ownedRun) string { return r.Host }, hidden: hasOwners, shortened: true},
 		{title: "STARTED", cell: func(r ownedRun) string { return formatTime(r.Started) }},
 		{title: "FOR", cell: func(r ownedRun) string { return p.lasted(r.PastRun) }},
-		{title: "RESULT", cell: func(r ownedRun) string { return describeEnd(*r.PastRun) }},
+		{title: "RESULT", cell: func(r ownedRun) string { return text.End(*r.PastRun) }},
 	}
 }
 
 // verdictsOnRuns has the runs that a finding names.
-func verdictsOnRuns(reports []ownedReport) map[backends.Claim]health.Verdict {
+func verdictsOnRuns(reports []OwnedReport) map[backends.Claim]health.Verdict {
 	verdicts := map[backends.Claim]health.Verdict{}
 	for _, r := range reports {
 		for _, f := range r.Findings() {
@@ -94,9 +91,9 @@ func verdictsOnRuns(reports []ownedReport) map[backends.Claim]health.Verdict {
 func (p *page) lasted(r *notes.PastRun) string {
 	switch {
 	case r.Running:
-		return formatDuration(max(0, p.now.Sub(r.Started)))
+		return text.Duration(max(0, p.now.Sub(r.Started)))
 	case r.Ended.IsZero():
 		return ""
 	}
-	return formatDuration(max(0, r.Ended.Sub(r.Started)))
+	return text.Duration(max(0, r.Ended.Sub(r.Started)))
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-package cmd_test
+package flockline_test
 
 import (
 	"os"
@@ -9,6 +9,8 @@ import (
 
 	"runlock/internal/test/bed"
 )
+
+func TestMain(m *testing.M) { bed.Main(m) }
 
 // inDir runs a shell line in dir, where runlock is in PATH and keeps its default locks.
 func inDir(t *testing.T, dir, line string) bed.Result {

@@ -1,4 +1,4 @@
-package cmd
+package status
 
 import "golang.org/x/sys/windows"
 
