@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
+
+	"github.com/clipperhouse/displaywidth"
 
 	"runlock/cmd/text"
 	"runlock/guard/health"
@@ -56,13 +57,13 @@ func (p *page) printWrapped(label, words string, v health.Verdict) {
 	}
 }
 
-// wrapText breaks lines at spaces, and within a word only if that is longer than a line.
+// wrapText breaks lines at spaces, and within a word only if that is longer than a line. Like all
+// widths here, this one is in a terminal's columns, of which 夜 takes two.
 func wrapText(words string, width int) (lines []string) {
-	for utf8.RuneCountInString(words) > width {
-		letters := []rune(words)
-		end := strings.LastIndex(string(letters[:width+1]), " ")
+	for displaywidth.String(words) > width {
+		end := strings.LastIndex(displaywidth.TruncateString(words, width+1, ""), " ")
 		if end <= 0 {
-			end = len(string(letters[:width]))
+			end = len(displaywidth.TruncateString(words, width, ""))
 		}
 		lines = append(lines, words[:end])
 		words = strings.TrimPrefix(words[end:], " ")
@@ -71,7 +72,7 @@ func wrapText(words string, width int) (lines []string) {
 }
 
 func padded(words string, width int) string {
-	return words + strings.Repeat(" ", max(0, width-utf8.RuneCountInString(words)))
+	return words + strings.Repeat(" ", max(0, width-displaywidth.String(words)))
 }
 
 // relative reads as in "3m ago" or "in 26h".

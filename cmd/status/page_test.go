@@ -24,6 +24,7 @@ func TestShortenedHostsStayApart(t *testing.T) {
 	for host, want := range map[string]string{
 		"web1.dc1.x": "web1.dc1.x", "web1.dc1.example.com": "web1.dc1..", "web100.dc1.example.com": "web100..",
 		"ip-10-0-12-134.ec2.internal": "ip-1..-134", "ääääääääääää1": "ääää..äää1", ".............": "..........",
+		"東京の計算機一号": "東京..一号", "a東京の計算機1": "a東..機1", "東京一号.example": "東京一号..",
 	} {
 		if got := shorten(host, 10); got != want {
 			t.Errorf("%q is %q, want %q", host, got, want)
@@ -34,6 +35,7 @@ func TestShortenedHostsStayApart(t *testing.T) {
 func TestWrapping(t *testing.T) {
 	for words, want := range map[string]string{
 		"ab cd": "ab cd", "ab cd ef": "ab cd|ef", "a bcdef": "a|bcdef", "äääääääääää b": "äääää|äääää|ä b",
+		"夜間の集計": "夜間|の集|計", "夜間 ab": "夜間|ab", "a夜間 b": "a夜間|b", "abcde\u0301f": "abcde\u0301|f", "abcd🇯🇵": "abcd|🇯🇵",
 	} {
 		if got := strings.Join(wrapText(words, 5), "|"); got != want {
 			t.Errorf("%q is %q, want %q", words, got, want)

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/clipperhouse/displaywidth"
 
 	"runlock/cmd/text"
 	"runlock/guard/health"
@@ -46,7 +47,7 @@ func startTable[R any](p *page, columns []column[R], rows []R) table[R] {
 	}
 	for _, row := range rows {
 		for i, c := range t.columns {
-			t.widths[i] = max(t.widths[i], utf8.RuneCountInString(text.Printable(c.cell(row))))
+			t.widths[i] = max(t.widths[i], displaywidth.String(text.Printable(c.cell(row))))
 		}
 	}
 	t.fitPage()
@@ -86,16 +87,22 @@ func (t table[R]) printCells(cells []string, v health.Verdict) {
 // name, since the end of that tells similar hosts apart.
 func shorten(host string, width int) string {
 	const mark = ".."
-	if utf8.RuneCountInString(host) <= width {
+	if displaywidth.String(host) <= width {
 		return host
 	}
 	room := width - len(mark)
 	for dot := strings.LastIndex(host, "."); dot > 0; dot = strings.LastIndex(host, ".") {
 		host = host[:dot]
-		if utf8.RuneCountInString(host) <= room {
+		if displaywidth.String(host) <= room {
 			return host + mark
 		}
 	}
-	letters := []rune(host)
-	return string(letters[:room/2]) + mark + string(letters[len(letters)-(room-room/2):])
+	tail := host
+	for letters := displaywidth.StringGraphemes(host); letters.Next(); {
+		if displaywidth.String(tail) <= room-room/2 {
+			break
+		}
+		tail = tail[len(letters.Value()):]
+	}
+	return displaywidth.TruncateString(host, room/2, "") + mark + tail
 }
