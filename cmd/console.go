@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
+
+	"golang.org/x/term"
 
 	"runlock/cmd/text"
 )
@@ -46,3 +49,5 @@ func (c *console) wantsNotices(verbose, quiet bool) bool {
 func inCI() bool {
 	return !slices.Contains([]string{"", "0", "false"}, strings.ToLower(os.Getenv("CI")))
 }
+
+func (c *console) isTerminal() bool { return term.IsTerminal(int(syscall.Stderr)) }

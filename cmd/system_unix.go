@@ -48,11 +48,6 @@ func shell() string {
 	return cmp.Or(own, "/bin/sh")
 }
 
-func (c *console) isTerminal() bool {
-	_, err := unix.IoctlGetWinsize(unix.Stderr, unix.TIOCGWINSZ)
-	return err == nil
-}
-
 // overwritesStdout is true after >FILE. With 2>&1 the file is a log, and with >> nothing was lost.
 func overwritesStdout() bool {
 	out, err := os.Stdout.Stat()

@@ -44,11 +44,6 @@ func shellCommand(line string) []string {
 	return []string{cmp.Or(os.Getenv("ComSpec"), "cmd.exe"), "/d", "/s", "/c", line}
 }
 
-func (c *console) isTerminal() bool {
-	var mode uint32
-	return windows.GetConsoleMode(windows.Stderr, &mode) == nil
-}
-
 func isProgram(path string) bool {
 	_, err := exec.LookPath(path)
 	return err == nil

@@ -2,9 +2,10 @@
 
 package status
 
-import "golang.org/x/sys/unix"
+import (
+	"syscall"
 
-func stdoutTakesColour() bool {
-	_, err := unix.IoctlGetWinsize(unix.Stdout, unix.TIOCGWINSZ)
-	return err == nil
-}
+	"golang.org/x/term"
+)
+
+func stdoutTakesColour() bool { return term.IsTerminal(syscall.Stdout) }
