@@ -3,6 +3,7 @@ package status
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -15,121 +16,52 @@ import (
 // A metric's name and labels are a promise to programs. Each has a value for each lock, which is 0
 // for "none".
 type metric struct {
-	name, kind, help string
-	value            func(health.Report) float64
-	// always is true if the value is right even when the history cannot be read.
-	always bool
+	name         string
+	needsHistory bool
+	help         string
+	value        func(health.Report) float64
 }
+
+// Some values are right even when the history cannot be read. The others are left out then.
+const always, withHistory = false, true
 
 const verdictNumbers = "0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN."
 
 var metrics = []metric{
-	{
-		name:   "status",
-		kind:   "gauge",
-		help:   "The check's verdict on the lock: " + verdictNumbers,
-		value:  func(r health.Report) float64 { return float64(r.Verdict()) },
-		always: true,
-	},
-	{
-		name:  "success_due_timestamp_seconds",
-		kind:  "gauge",
-		help:  "By when the next success is due.",
-		value: func(r health.Report) float64 { return epoch(r.Due()) },
-	},
-	{
-		name:  "last_success_timestamp_seconds",
-		kind:  "gauge",
-		help:  "When the last successful run ended.",
-		value: func(r health.Report) float64 { return epoch(r.LastSuccess) },
-	},
-	{
-		name:  "last_failure_timestamp_seconds",
-		kind:  "gauge",
-		help:  "When the last failed run ended, or the last crashed one started.",
-		value: func(r health.Report) float64 { return epoch(r.LastFailure) },
-	},
-	{
-		name:  "first_run_timestamp_seconds",
-		kind:  "gauge",
-		help:  "When the first run started.",
-		value: func(r health.Report) float64 { return epoch(r.First) },
-	},
-	{
-		name:   "running",
-		kind:   "gauge",
-		help:   "How many holders the lock has.",
-		value:  func(r health.Report) float64 { return float64(len(holdersOf(r))) },
-		always: true,
-	},
-	{
-		name:   "running_since_timestamp_seconds",
-		kind:   "gauge",
-		help:   "Since when the oldest holder has had the lock.",
-		value:  heldSince,
-		always: true,
-	},
-	{
-		name:  "waiting",
-		kind:  "gauge",
-		help:  "How many runs wait in the lock's queue.",
-		value: func(r health.Report) float64 { return float64(len(r.Waiting)) },
-	},
-	{
-		name:  "waiting_since_timestamp_seconds",
-		kind:  "gauge",
-		help:  "Since when the oldest of them has waited.",
-		value: func(r health.Report) float64 { return epoch(waitingSince(r)) },
-	},
-	{
-		name:  "runs_total",
-		kind:  "counter",
-		help:  "Runs that have started.",
-		value: func(r health.Report) float64 { return float64(r.Runs) },
-	},
-	{
-		name:  "failures_total",
-		kind:  "counter",
-		help:  "Runs that have not succeeded.",
-		value: func(r health.Report) float64 { return float64(r.Failures) },
-	},
-	{
-		name:  "skips_total",
-		kind:  "counter",
-		help:  "Runs that have skipped.",
-		value: func(r health.Report) float64 { return float64(r.Skips) },
-	},
-	{
-		name:  "failures_in_a_row",
-		kind:  "gauge",
-		help:  "Failed or crashed runs since the last success.",
-		value: func(r health.Report) float64 { return float64(r.FailuresInARow) },
-	},
-	{
-		name:  "expect_every_seconds",
-		kind:  "gauge",
-		help:  "The value of --expect-every.",
-		value: func(r health.Report) float64 { return r.ExpectEvery.Seconds() },
-	},
-	{
-		name:  "alert_after_seconds",
-		kind:  "gauge",
-		help:  "The value of --alert-after.",
-		value: func(r health.Report) float64 { return r.AlertAfter.Seconds() },
-	},
-	{
-		name:  "paused_until_timestamp_seconds",
-		kind:  "gauge",
-		help:  "When the pause of all hosts ends.",
-		value: func(r health.Report) float64 { return epoch(r.PausedUntil("")) },
-	},
-	{
-		name:   "in_doubt",
-		kind:   "gauge",
-		help:   "1 if the lock was never seen, or its record or history cannot be read.",
-		value:  inDoubt,
-		always: true,
-	},
+	{"status", always, "The check's verdict on the lock: " + verdictNumbers,
+		func(r health.Report) float64 { return float64(r.Verdict()) }},
+	{"success_due_timestamp_seconds", withHistory, "By when the next success is due.",
+		func(r health.Report) float64 { return epoch(r.Due()) }},
+	{"last_success_timestamp_seconds", withHistory, "When the last successful run ended.",
+		func(r health.Report) float64 { return epoch(r.LastSuccess) }},
+	{"last_failure_timestamp_seconds", withHistory, "When the last failed run ended, or the last crashed one started.",
+		func(r health.Report) float64 { return epoch(r.LastFailure) }},
+	{"first_run_timestamp_seconds", withHistory, "When the first run started.",
+		func(r health.Report) float64 { return epoch(r.First) }},
+	{"running", always, "How many holders the lock has.",
+		func(r health.Report) float64 { return float64(len(holdersOf(r))) }},
+	{"running_since_timestamp_seconds", always, "Since when the oldest holder has had the lock.",
+		heldSince},
+	{"waiting", withHistory, "How many runs wait in the lock's queue.",
+		func(r health.Report) float64 { return float64(len(r.Waiting)) }},
+	{"waiting_since_timestamp_seconds", withHistory, "Since when the oldest of them has waited.",
+		func(r health.Report) float64 { return epoch(waitingSince(r)) }},
+	{"runs_total", withHistory, "Runs that have started.",
+		func(r health.Report) float64 { return float64(r.Runs) }},
+	{"failures_total", withHistory, "Runs that have not succeeded.",
+		func(r health.Report) float64 { return float64(r.Failures) }},
+	{"skips_total", withHistory, "Runs that have skipped.",
+		func(r health.Report) float64 { return float64(r.Skips) }},
+	{"failures_in_a_row", withHistory, "Failed or crashed runs since the last success.",
+		func(r health.Report) float64 { return float64(r.FailuresInARow) }},
+	{"expect_every_seconds", withHistory, "The value of --expect-every.",
+		func(r health.Report) float64 { return r.ExpectEvery.Seconds() }},
+	{"alert_after_seconds", withHistory, "The value of --alert-after.",
+		func(r health.Report) float64 { return r.AlertAfter.Seconds() }},
+	{"paused_until_timestamp_seconds", withHistory, "When the pause of all hosts ends.",
+		func(r health.Report) float64 { return epoch(r.PausedUntil("")) }},
+	{"in_doubt", always, "1 if the lock was never seen, or its record or history cannot be read.",
+		inDoubt},
 }
 
 func epoch(t time.Time) float64 {
@@ -170,58 +102,54 @@ func inDoubt(r health.Report) float64 {
 // PrintMetrics prints Prometheus's text format. It does so even if no lock could be read, or the
 // file of the last success would stay, and say that all is well.
 func PrintMetrics(s Survey) error {
-	out := metricWriter{bufio.NewWriter(os.Stdout)}
-	out.describe("check_status", "gauge", "The check's verdict on all locks: "+verdictNumbers)
-	out.sample("check_status", "", float64(s.verdict()))
-	out.describe("check_timestamp_seconds", "gauge", "When these metrics were written.")
-	out.sample("check_timestamp_seconds", "", epoch(time.Now()))
-	locks := labelled(s.Reports)
+	out := bufio.NewWriter(os.Stdout) // Flush reports any error of a write
+	describeMetric(out, "check_status", "The check's verdict on all locks: "+verdictNumbers)
+	printSample(out, "check_status", float64(s.verdict()))
+	describeMetric(out, "check_timestamp_seconds", "When these metrics were written.")
+	printSample(out, "check_timestamp_seconds", epoch(time.Now()))
+	order, locks := byLabels(s.Reports)
 	for _, m := range metrics {
-		out.describe(m.name, m.kind, m.help)
-		for _, lock := range locks {
-			if m.always || lock.Err == nil {
-				out.sample(m.name, lock.labels, m.value(lock.Report))
+		describeMetric(out, m.name, m.help)
+		for _, labels := range order {
+			if r := locks[labels]; !m.needsHistory || r.Err == nil {
+				printSample(out, m.name+"{"+labels+"}", m.value(r))
 			}
 		}
 	}
 	return out.Flush()
 }
 
-type labelledReport struct {
-	health.Report
-	labels string
-}
-
-// labelled keeps the worse of two locks whose names print alike, since two series with the same
+// byLabels keeps the worse of two locks whose names print alike, since two series with the same
 // labels would spoil the whole file.
-func labelled(reports []OwnedReport) (locks []labelledReport) {
+func byLabels(reports []OwnedReport) (order []string, locks map[string]health.Report) {
 	escaper := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	quote := func(value string) string { return `"` + escaper.Replace(text.Printable(value)) + `"` }
-	index := map[string]int{}
+	locks = map[string]health.Report{}
 	for _, r := range reports {
 		labels := "name=" + quote(r.Name)
 		if r.Owner != "" {
 			labels += ",owner=" + quote(r.Owner)
 		}
-		i, taken := index[labels]
-		switch {
-		case !taken:
-			index[labels] = len(locks)
-			locks = append(locks, labelledReport{r.Report, "{" + labels + "}"})
-		case r.Verdict().Compare(locks[i].Verdict()) > 0:
-			locks[i].Report = r.Report
+		other, taken := locks[labels]
+		if !taken {
+			order = append(order, labels)
+		}
+		if !taken || r.Verdict().Compare(other.Verdict()) > 0 {
+			locks[labels] = r.Report
 		}
 	}
-	return locks
+	return order, locks
 }
 
-// A metricWriter leaves any error of its writes to Flush.
-type metricWriter struct{ *bufio.Writer }
-
-func (w metricWriter) describe(name, kind, help string) {
-	_, _ = fmt.Fprintf(w, "# HELP runlock_%s %s\n# TYPE runlock_%[1]s %[3]s\n", name, help, kind)
+// describeMetric follows Prometheus's rule that the name of a counter ends in _total.
+func describeMetric(out io.Writer, name, help string) {
+	kind := "gauge"
+	if strings.HasSuffix(name, "_total") {
+		kind = "counter"
+	}
+	_, _ = fmt.Fprintf(out, "# HELP runlock_%s %s\n# TYPE runlock_%[1]s %[3]s\n", name, help, kind)
 }
 
-func (w metricWriter) sample(name, labels string, value float64) {
-	_, _ = fmt.Fprintf(w, "runlock_%s%s %s\n", name, labels, strconv.FormatFloat(value, 'f', -1, 64))
+func printSample(out io.Writer, series string, value float64) {
+	_, _ = fmt.Fprintf(out, "runlock_%s %s\n", series, strconv.FormatFloat(value, 'f', -1, 64))
 }
