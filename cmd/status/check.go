@@ -65,7 +65,8 @@ func wordFinding(f health.Finding, r health.Report, where string) string {
 	case health.NeverSeen:
 		return "never seen in " + where
 	case health.Late:
-		return wordLateness(r)
+		return fmt.Sprintf("no success for %s, expected %s; one was due by %s",
+			text.Duration(r.Late()), describeExpectation(r), text.LocalTime(r.Due()))
 	case health.Hanging:
 		return fmt.Sprintf("held by %s, longer than %s", text.Holder(f.Holder), text.Duration(r.AlertAfter))
 	case health.Failing:
@@ -83,15 +84,6 @@ func wordFinding(f health.Finding, r health.Report, where string) string {
 	case health.InDoubt:
 	}
 	return f.Err.Error()
-}
-
-func wordLateness(r health.Report) string {
-	expected := "every " + text.Duration(r.ExpectEvery)
-	if at := r.ExpectAt; at.At != "" {
-		expected = fmt.Sprintf("within %s of %q in %s", text.Duration(at.Within), at.At, at.Zone)
-	}
-	return fmt.Sprintf("no success for %s, expected %s; one was due by %s",
-		text.Duration(r.Late()), expected, text.LocalTime(r.Due()))
 }
 
 // wordFailure takes nil for a run that the history no longer lists.

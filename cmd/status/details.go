@@ -29,7 +29,11 @@ func (p *page) printDetails(r OwnedReport) {
 	if r.Err != nil {
 		return // the rest may be wrong, and a finding has said why
 	}
-	p.printDetail("Expected", describeExpectation(r.Report))
+	if expected := describeExpectation(r.Report); expected != "" {
+		p.printDetail("Expected", "a success "+expected)
+	} else {
+		p.printDetail("Expected", "nothing, so the job is never late")
+	}
 	p.printDetail("Success due", p.exact(r.Due()))
 	if r.AlertAfter > 0 {
 		p.printDetail("Alert after", text.Duration(r.AlertAfter))
@@ -87,14 +91,15 @@ func (p *page) printDetail(label, words string) {
 	}
 }
 
+// describeExpectation reads as in "every 1d". It is empty if nothing is expected.
 func describeExpectation(r health.Report) string {
 	switch at := r.ExpectAt; {
 	case at.At != "":
-		return fmt.Sprintf("a success within %s of %q in %s", text.Duration(at.Within), at.At, at.Zone)
+		return fmt.Sprintf("within %s of %q in %s", text.Duration(at.Within), at.At, at.Zone)
 	case r.ExpectEvery > 0:
-		return "a success every " + text.Duration(r.ExpectEvery)
+		return "every " + text.Duration(r.ExpectEvery)
 	}
-	return "nothing, so the job is never late"
+	return ""
 }
 
 func describeFailureCount(r health.Report) string {

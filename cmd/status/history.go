@@ -29,7 +29,7 @@ func PrintHistory(reports []OwnedReport, named, asJSON bool) error {
 		t.printRow(r, verdicts[r.Claim])
 		p.printLabel(r.Label)
 	}
-	return p.finish()
+	return p.out.Flush()
 }
 
 // mergedRuns merges the histories of several locks by the time at which each run started.

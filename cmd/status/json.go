@@ -11,7 +11,6 @@ import (
 	"unicode/utf16"
 
 	"runlock/backends"
-	"runlock/guard/health"
 	"runlock/guard/notes"
 )
 
@@ -112,15 +111,12 @@ func runOf(s backends.LockStatus) RunJSON {
 
 // PastRunOf gives a run of the history. The owner is empty without --all-users.
 func PastRunOf(r notes.PastRun, owner string) RunJSON {
-	j := runOf(lockStatusOf(r))
+	j := runOf(backends.LockStatus{
+		Key: r.Key, Record: &r.Record, Held: r.Running, Recorded: r.Running, Label: r.Label,
+	})
 	j.Reason = r.Stopped
 	j.Owner = owner
 	return j
-}
-
-// lockStatusOf gives a run as status would have shown it.
-func lockStatusOf(r notes.PastRun) backends.LockStatus {
-	return backends.LockStatus{Key: r.Key, Record: &r.Record, Held: r.Running, Recorded: r.Running, Label: r.Label}
 }
 
 // PrintLocksJSON prints an element for each lock and slot.
@@ -156,20 +152,13 @@ func lockOf(r slotRow) lockJSON {
 	for _, p := range r.Pauses {
 		l.Pauses = append(l.Pauses, PauseOf(p))
 	}
-	l.Waiting = waitersOf(r.Report)
+	if r.Waiting != nil { // an empty array says that nobody waits, and none that this is not known
+		l.Waiting = []waiterJSON{}
+	}
+	for _, w := range r.Waiting {
+		l.Waiting = append(l.Waiting, waiterJSON{w.Host, w.User, w.PID, timestamp(w.Since), w.Label})
+	}
 	return l
-}
-
-// waitersOf returns nil only if the waiters are not known.
-func waitersOf(r health.Report) []waiterJSON {
-	if r.Waiting == nil {
-		return nil
-	}
-	waiters := make([]waiterJSON, len(r.Waiting))
-	for i, w := range r.Waiting {
-		waiters[i] = waiterJSON{Host: w.Host, User: w.User, PID: w.PID, Since: timestamp(w.Since), Label: w.Label}
-	}
-	return waiters
 }
 
 // printJSON prints an array with an element for each row, without keeping the elements.

@@ -51,7 +51,7 @@ func PrintLocks(seen Survey, named bool) error {
 			p.printDetails(r)
 		}
 	}
-	return p.finish()
+	return p.out.Flush()
 }
 
 // lockColumns has the owner in place of the host with --all-users, whose locks are all local.
@@ -73,11 +73,9 @@ func lockColumns(p *page, rows []slotRow) []column[slotRow] {
 func (r slotRow) state() string {
 	state := stateOf(r.slot)
 	switch {
-	case state != stateIdle:
-		return string(state)
-	case !r.Known && r.Doubt() == nil:
+	case state == stateIdle && !r.Known && r.Doubt() == nil:
 		return "never seen"
-	case isPausedHere(r.Report):
+	case state == stateIdle && isPausedHere(r.Report):
 		return "paused"
 	}
 	return string(state)
@@ -173,8 +171,11 @@ func (p *page) printPausesOfAll(reports []OwnedReport) {
 	var lines []string
 	for _, r := range reports {
 		for _, pause := range r.Pauses {
-			if pause.All {
-				lines = append(lines, withOwner(r.Owner, text.Pause(pause)))
+			switch {
+			case pause.All && r.Owner != "":
+				lines = append(lines, "those of "+r.Owner+" are "+text.Pause(pause))
+			case pause.All:
+				lines = append(lines, text.Pause(pause))
 			}
 		}
 	}
@@ -183,11 +184,4 @@ func (p *page) printPausesOfAll(reports []OwnedReport) {
 		p.printLine("", health.OK)
 		p.printWrapped("All locks:  ", line, health.OK)
 	}
-}
-
-func withOwner(owner, words string) string {
-	if owner == "" {
-		return words
-	}
-	return "those of " + owner + " are " + words
 }

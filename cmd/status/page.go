@@ -27,7 +27,7 @@ const plainColour = "\x1b[0m"
 
 // A page is stdout, for a person to read.
 type page struct {
-	out      *bufio.Writer
+	out      *bufio.Writer // Flush returns the first error of any write
 	coloured bool
 	now      time.Time // one for all rows, so that a cell stays as wide as it was measured
 }
@@ -36,9 +36,6 @@ func newPage() *page {
 	wanted := os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return &page{out: bufio.NewWriter(os.Stdout), coloured: wanted && stdoutTakesColour(), now: clock.Now()}
 }
-
-// finish returns the first error of any write.
-func (p *page) finish() error { return p.out.Flush() }
 
 func (p *page) printLine(line string, v health.Verdict) {
 	line = text.Printable(line)

@@ -22,6 +22,7 @@ import (
 // Printable escapes whatever a terminal might act on. Names, records and servers' messages are all
 // someone else's text.
 func Printable(text string) string {
+	needsEscape := func(r rune) bool { return !unicode.IsGraphic(r) }
 	if !strings.ContainsFunc(text, needsEscape) && utf8.ValidString(text) {
 		return text
 	}
@@ -35,8 +36,6 @@ func Printable(text string) string {
 	}
 	return out.String()
 }
-
-func needsEscape(r rune) bool { return !unicode.IsGraphic(r) }
 
 // maxLineBytes has room for the longest name and the longest cure. Only a huge value is cut.
 const maxLineBytes = 4 << 10
