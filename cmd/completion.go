@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"runlock/cmd/text"
 	"runlock/guard"
@@ -45,20 +46,20 @@ func completesWrapped(args []string) bool {
 	return isCompletion && len(args) > 2 && !slices.Contains(subcommands, args[1])
 }
 
+// registerFlagCompletions goes by the placeholder of each flag's value.
 func registerFlagCompletions(c *cobra.Command) {
-	for _, name := range []string{"dir", "shared-dir"} {
-		_ = c.MarkFlagDirname(name)
-	}
-	// status and stop have only some of these, and a missing flag is the only possible error.
-	onLost := cobra.FixedCompletions([]string{"stop", "continue"}, cobra.ShellCompDirectiveNoFileComp)
-	_ = c.RegisterFlagCompletionFunc("on-lost", onLost)
-	for _, name := range []string{
-		"wait", "conflict-exit-code", "state-db", "lease", "max-time", "grace", "slots", "once-per",
-		"min-hold", "alert-after", "attempts", "expect-every", "expect-at", "expect-within",
-		"pause", "reason", "host", "max-waiting", "label",
-	} {
-		_ = c.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
-	}
+	c.Flags().VisitAll(func(f *pflag.Flag) {
+		// These fail only for a flag that is missing or has its completion already.
+		switch f.Value.Type() {
+		case "DIR":
+			_ = c.MarkFlagDirname(f.Name)
+		case "WHAT":
+			onLost := cobra.FixedCompletions([]string{"stop", "continue"}, cobra.ShellCompDirectiveNoFileComp)
+			_ = c.RegisterFlagCompletionFunc(f.Name, onLost)
+		case "D", "N", "DB", "HOST", "SCHEDULE", "TEXT":
+			_ = c.RegisterFlagCompletionFunc(f.Name, cobra.NoFileCompletions)
+		}
+	})
 }
 
 // completeCommand offers the programs in PATH for the job's first word, and files after it.
@@ -80,7 +81,7 @@ func completeCommand(_ *cobra.Command, args []string, prefix string) ([]string, 
 }
 
 // completeLock offers the names that the chosen backend knows.
-func (f *targetFlags) completeLock(
+func (f *lockFlags) completeLock(
 	c *cobra.Command, args []string, prefix string,
 ) ([]string, cobra.ShellCompDirective) {
 	if strings.IndexAny(prefix, "/.") == 0 {

@@ -23,15 +23,17 @@ const (
 	mostWaiting  = 10000
 )
 
-// lockFlags say which lock is meant.
+// lockFlags say which lock is meant, and on which backend.
 type lockFlags struct {
 	name, line setting[string]
+	backend    backendFlags
 }
 
 func (f *lockFlags) define(flags *pflag.FlagSet) {
 	f.name.define(flags, "name", "n", "NAME", anyText, "name of the lock, or /path/to/file.lock")
 	f.line.define(flags, "command", "c", "LINE", anyText, "a shell line, in place of COMMAND")
 	refuseSecondValue(&f.name, &f.line)
+	f.backend.define(flags)
 }
 
 // lockName takes the command that was given in words, if any.
@@ -49,28 +51,15 @@ func (f *lockFlags) lockName(argv []string) string {
 // wrapFlags are the flags of the form that runs a job.
 type wrapFlags struct {
 	lockFlags
-	backend backendFlags
 
-	wait           setting[time.Duration]
-	maxWaiting     setting[int]
+	// req has the values of the flags that need no further thought. The method request adds the rest.
+	req guard.Request
+
 	conflictStatus setting[int]
-	slots          setting[int]
-	replace        bool
-
-	oncePer  setting[time.Duration]
-	attempts setting[int]
-	minHold  setting[time.Duration]
-
-	maxTime         setting[time.Duration]
-	grace           setting[time.Duration]
-	continueOnLoss  setting[bool]
-	holdForChildren bool
-
-	maintenance maintenanceFlags
-	ignorePause bool
-
+	grace          setting[time.Duration]
+	maintenance    maintenanceFlags
 	expected       expectationFlags
-	label, log     setting[string]
+	log            setting[string]
 	verbose, quiet bool
 	help, version  bool
 }
@@ -79,33 +68,32 @@ func (f *wrapFlags) define(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.SetInterspersed(false)
 	f.lockFlags.define(flags)
-	f.backend.define(flags)
 
-	f.wait.define(flags, "wait", "w", "D", parseWait, "wait up to D, or forever, for the lock")
-	f.maxWaiting.define(flags, "max-waiting", "", "N", integerIn(1, mostWaiting),
+	bind(flags, &f.req.Wait, "wait", "w", "D", parseWait, "wait up to D, or forever, for the lock")
+	bind(flags, &f.req.MaxWaiting, "max-waiting", "", "N", integerIn(1, mostWaiting),
 		"with -w: skip if N runs wait already")
 	f.conflictStatus.define(flags, "conflict-exit-code", "E", "N", integerIn(0, 255),
 		"exit with N on a skip, and print nothing")
-	f.slots.define(flags, "slots", "", "N", integerIn(1, backends.MaxSlots), "let up to N runs go at once")
-	flags.BoolVar(&f.replace, "replace", false, "stop the current holder, then run")
+	bind(flags, &f.req.Slots, "slots", "", "N", integerIn(1, backends.MaxSlots), "let up to N runs go at once")
+	flags.BoolVar(&f.req.Replace, "replace", false, "stop the current holder, then run")
 
-	f.oncePer.define(flags, "once-per", "", "D", parsePeriod,
+	bind(flags, &f.req.OncePer, "once-per", "", "D", parsePeriod,
 		"run at most once in each 1h, 1d, 7d, month...")
-	f.attempts.define(flags, "attempts", "", "N", integerIn(1, guard.MaxAttempts),
+	bind(flags, &f.req.Attempts, "attempts", "", "N", integerIn(1, guard.MaxAttempts),
 		"with --once-per: try up to N times for a success")
-	f.minHold.define(flags, "min-hold", "", "D", duration.Parse, "keep the lock until D after the job started")
+	bind(flags, &f.req.MinHold, "min-hold", "", "D", duration.Parse, "keep the lock until D after the job started")
 
-	f.maxTime.define(flags, "max-time", "", "D", parsePositive, "stop the job after D")
+	bind(flags, &f.req.MaxTime, "max-time", "", "D", parsePositive, "stop the job after D")
 	f.grace.define(flags, "grace", "", "D", duration.Parse, "time between TERM and KILL (default 10s)")
-	f.continueOnLoss.define(flags, "on-lost", "", "WHAT", parseOnLost,
+	bind(flags, &f.req.ContinueOnLoss, "on-lost", "", "WHAT", parseOnLost,
 		"if the lock is lost: stop (default) or continue")
-	flags.BoolVar(&f.holdForChildren, "hold-for-children", false, "the job lasts until its last child is gone")
+	flags.BoolVar(&f.req.HoldForChildren, "hold-for-children", false, "the job lasts until its last child is gone")
 
 	f.maintenance.define(flags)
-	flags.BoolVar(&f.ignorePause, "ignore-pause", false, "run although the lock is paused")
+	flags.BoolVar(&f.req.IgnorePause, "ignore-pause", false, "run although the lock is paused")
 
 	f.expected.define(flags, "fail loudly behind a holder older than D")
-	f.label.define(flags, "label", "", "TEXT", anyText, "describe this run, as with a CI job's address")
+	bind(flags, &f.req.Label, "label", "", "TEXT", anyText, "describe this run, as with a CI job's address")
 	f.log.define(flags, "log", "", "FILE", anyText, "append JSON events to FILE, or to syslog")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "tell each step on stderr")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "no notices or warnings, only errors")
@@ -128,10 +116,10 @@ func (f *wrapFlags) request(words []string) (req guard.Request, err error) {
 	if err != nil {
 		return req, err
 	}
-	if f.oncePer.given || f.logTarget() != "" {
+	if f.req.OncePer != 0 || f.logTarget() != "" {
 		// Only --once-per cannot do without the zone. The log makes do with UTC.
 		time.Local, err = zone.FromTZ() // safe while no other goroutine has started
-		if err != nil && f.oncePer.given {
+		if err != nil && f.req.OncePer != 0 {
 			return req, err
 		}
 	}
@@ -139,35 +127,24 @@ func (f *wrapFlags) request(words []string) (req guard.Request, err error) {
 	if err != nil {
 		return req, err
 	}
-	return guard.Request{
-		Name:               f.lockName(argv),
-		Argv:               argv,
-		Slots:              f.slots.or(1),
-		Label:              f.label.value,
-		Dir:                f.workDir(argv),
-		OverwritesStdout:   overwritesStdout(),
-		Wait:               f.wait.value,
-		WaitEndsWithParent: inCI(),
-		MaxWaiting:         f.maxWaiting.value,
-		Replace:            f.replace,
-		OncePer:            f.oncePer.value,
-		AlertAfter:         f.expected.alertAfter.value,
-		MinHold:            f.minHold.value,
-		Attempts:           f.attempts.value,
-		ExpectEvery:        f.expected.every.value,
-		ExpectAt:           expectAt,
-		IgnorePause:        f.ignorePause,
-		MaxTime:            f.maxTime.value,
-		Grace:              f.grace.or(defaultGrace),
-		GraceAfterSignal:   f.grace.given,
-		ContinueOnLoss:     f.continueOnLoss.value,
-		HoldForChildren:    f.holdForChildren,
-		// As in "runlock -n job status", which must not record a failure of that job.
-		FindFirst: slices.Contains(subcommands, argv[0]) || notSubcommands[argv[0]] != "",
-		// As in "runlock stauts", which must not become a job that has failed.
-		FindFirstIfNew: !f.name.given,
-		ExitStatus:     func(o guard.Outcome) int { return endingOf(o, f.conflictStatus).status },
-	}, nil
+	req = f.req
+	req.Name = f.lockName(argv)
+	req.Argv = argv
+	req.Slots = cmp.Or(req.Slots, 1)
+	req.Dir = f.workDir(argv)
+	req.OverwritesStdout = overwritesStdout()
+	req.WaitEndsWithParent = inCI()
+	req.AlertAfter = f.expected.alertAfter.value
+	req.ExpectEvery = f.expected.every.value
+	req.ExpectAt = expectAt
+	req.Grace = f.grace.or(defaultGrace)
+	req.GraceAfterSignal = f.grace.given
+	// As in "runlock -n job status", which must not record a failure of that job.
+	req.FindFirst = slices.Contains(subcommands, argv[0]) || notSubcommands[argv[0]] != ""
+	// As in "runlock stauts", which must not become a job that has failed.
+	req.FindFirstIfNew = !f.name.given
+	req.ExitStatus = func(o guard.Outcome) int { return endingOf(o, f.conflictStatus).status }
+	return req, nil
 }
 
 func (f *wrapFlags) logTarget() string { return f.log.or(os.Getenv("RUNLOCK_LOG")) }

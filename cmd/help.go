@@ -37,11 +37,17 @@ See runlock(1) for the rest.
 `
 
 func rootHelp(flags *pflag.FlagSet) string {
-	var statuses strings.Builder
+	var groups, statuses strings.Builder
+	for _, group := range flagGroups {
+		groups.WriteString(group.heading + ":\n")
+		for name := range strings.FieldsSeq(group.names) {
+			groups.WriteString(flagLine(flags.Lookup(name)))
+		}
+	}
 	for _, e := range exitStatuses {
 		fmt.Fprintf(&statuses, "  %3d  %s\n", e.status, e.meaning)
 	}
-	return fmt.Sprintf(helpTemplate, groupedFlagHelp(flags), &statuses)
+	return fmt.Sprintf(helpTemplate, &groups, &statuses)
 }
 
 // flagGroups is the order of the help. What most people need comes first.
@@ -53,23 +59,6 @@ var flagGroups = []struct{ heading, names string }{
 	{"How often the job runs, and how it ends", "attempts min-hold grace on-lost hold-for-children"},
 	{"Monitoring and output", "expect-at expect-within alert-after label log quiet help version"},
 	{"Maintenance", "pause reason resume all host forget ignore-pause"},
-}
-
-func groupedFlagHelp(flags *pflag.FlagSet) string {
-	var out strings.Builder
-	for _, group := range flagGroups {
-		out.WriteString(group.heading + ":\n")
-		for name := range strings.FieldsSeq(group.names) {
-			out.WriteString(flagLine(flags.Lookup(name)))
-		}
-	}
-	return out.String()
-}
-
-func flagHelp(flags *pflag.FlagSet) string {
-	var out strings.Builder
-	flags.VisitAll(func(f *pflag.Flag) { out.WriteString(flagLine(f)) })
-	return out.String()
 }
 
 // flagLine fits 80 columns, which pflag's layout does not.
@@ -90,7 +79,8 @@ func printHelp(c *cobra.Command, _ []string) {
 		return
 	}
 	c.InitDefaultHelpFlag()
-	fmt.Printf("Usage: runlock %s\n\n%s\n\nFlags:\n%s", c.Use, c.Long, flagHelp(c.Flags()))
+	fmt.Printf("Usage: runlock %s\n\n%s\n\nFlags:\n", c.Use, c.Long)
+	c.Flags().VisitAll(func(f *pflag.Flag) { fmt.Print(flagLine(f)) })
 }
 
 func helpCommand() *cobra.Command {

@@ -51,11 +51,10 @@ func (f *maintenanceFlags) check(named bool) error {
 // a job are mistakes.
 func maintain(args []string, stderr *console) error {
 	var f maintenanceFlags
-	var lock targetFlags
+	var lock lockFlags
 	flags := pflag.NewFlagSet("runlock", pflag.ContinueOnError)
 	f.define(flags)
-	lock.lockFlags.define(flags)
-	lock.backend.define(flags)
+	lock.define(flags)
 	quiet := flags.BoolP("quiet", "q", false, "")
 	verbose := flags.BoolP("verbose", "v", false, "")
 	if err := flags.Parse(args); err != nil {

@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ type setting[T comparable] struct {
 
 	parse       func(string) (T, error)
 	placeholder string
+	target      *T   // see bind
 	single      bool // see refuseSecondValue
 }
 
@@ -31,6 +33,14 @@ func (s *setting[T]) define(
 	s.parse = parse
 	s.placeholder = placeholder
 	flags.VarP(s, name, short, usage)
+}
+
+// bind defines a flag that stores its value in target, for when nobody asks whether it was given.
+func bind[T comparable](
+	flags *pflag.FlagSet, target *T, name, short, placeholder string, parse func(string) (T, error), usage string,
+) {
+	s := &setting[T]{target: target}
+	s.define(flags, name, short, placeholder, parse, usage)
 }
 
 // refuseSecondValue is for the flags that choose the lock. If the last value won, a repeated flag
@@ -43,13 +53,8 @@ func refuseSecondValue(settings ...*setting[string]) {
 
 // moreThanOne is for flags that exclude each other.
 func moreThanOne(given ...bool) bool {
-	count := 0
-	for _, isGiven := range given {
-		if isGiven {
-			count++
-		}
-	}
-	return count > 1
+	first := slices.Index(given, true)
+	return slices.Contains(given[first+1:], true)
 }
 
 func (s *setting[T]) or(fallback T) T {
@@ -75,6 +80,9 @@ func (s *setting[T]) Set(arg string) error {
 	}
 	s.value = value
 	s.given = true
+	if s.target != nil {
+		*s.target = value
+	}
 	return nil
 }
 

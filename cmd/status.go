@@ -14,7 +14,7 @@ import (
 )
 
 type statusFlags struct {
-	targetFlags
+	lockFlags
 	json, history, check, prometheus, allUsers bool
 	expected                                   expectationFlags
 }
@@ -41,7 +41,7 @@ func statusCommand(stderr *console, end *ending) *cobra.Command {
 	flags.BoolVar(&f.prometheus, "prometheus", false, "print metrics for node_exporter")
 	f.expected.define(flags, "the check alerts at a holder older than D")
 	flags.BoolVar(&f.allUsers, "all-users", false, "as root, read every user's default directory")
-	f.define(c)
+	f.addTo(c)
 	return c
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 func stopCommand(stderr *console, end *ending) *cobra.Command {
-	var f targetFlags
+	var f lockFlags
 	var wait setting[time.Duration]
 	c := &cobra.Command{
 		Use:   "stop [-w D] [BACKEND FLAGS] LOCK",
@@ -49,6 +49,6 @@ func stopCommand(stderr *console, end *ending) *cobra.Command {
 		},
 	}
 	wait.define(c.Flags(), "wait", "w", "D", parseWait, "wait up to D for the holder (default forever)")
-	f.define(c)
+	f.addTo(c)
 	return c
 }

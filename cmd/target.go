@@ -9,22 +9,16 @@ import (
 	"runlock/cmd/text"
 )
 
-// targetFlags are the flags of the commands that act on a lock without running a job.
-type targetFlags struct {
-	lockFlags
-	backend backendFlags
-}
-
-func (f *targetFlags) define(c *cobra.Command) {
+// addTo is for the subcommands, which act on a lock without running a job.
+func (f *lockFlags) addTo(c *cobra.Command) {
 	c.Flags().SortFlags = false
-	f.lockFlags.define(c.Flags())
-	f.backend.define(c.Flags())
+	f.define(c.Flags())
 	c.ValidArgsFunction = f.completeLock
 	registerFlagCompletions(c)
 }
 
 // target returns the name of the lock that the command line means, and whether it means one at all.
-func (f *targetFlags) target(flags *pflag.FlagSet) (name string, given bool, err error) {
+func (f *lockFlags) target(flags *pflag.FlagSet) (name string, given bool, err error) {
 	args := flags.Args()
 	names, argv := args, []string(nil)
 	if dash := flags.ArgsLenAtDash(); dash >= 0 {
