@@ -39,10 +39,7 @@ func (c *console) sayProblem(format string, args ...any) {
 
 // wantsNotices reports whether to print what only a person wants to read. It takes -v and -q.
 func (c *console) wantsNotices(verbose, quiet bool) bool {
-	if verbose {
-		return true
-	}
-	return !quiet && (inCI() || c.isTerminal())
+	return verbose || !quiet && (inCI() || c.isTerminal())
 }
 
 // inCI goes by the variable that nearly every CI system sets. A person reads such a log too.

@@ -47,9 +47,7 @@ type logLine struct {
 // An eventLog is the target of --log. With no target it does nothing.
 type eventLog struct {
 	target string
-	name   string
-	label  string
-	argv   []string
+	req    guard.Request
 	stderr *console
 	writes writeQueue
 	warned sync.Once
@@ -102,7 +100,7 @@ func (l *eventLog) outcome(o guard.Outcome, exit int) {
 	case guard.Interrupted:
 		line.Event, line.Reason = logError, "got "+signalName(o.Signal)+" before the job started"
 	case guard.CannotRun, guard.NotFound:
-		line.Event, line.Reason = logError, "cannot run the command: "+o.Err.Error()+searchedPath(l.argv[0], o.Result)
+		line.Event, line.Reason = logError, "cannot run the command: "+o.Err.Error()+searchedPath(l.req.Argv[0], o.Result)
 	case guard.Failed:
 		line.Event, line.Reason = logError, explain(o.Err).Error()
 	}
@@ -117,7 +115,7 @@ func (l *eventLog) add(line logLine) {
 		return
 	}
 	line.Time = time.Now().Format("2006-01-02T15:04:05.000Z07:00")
-	line.Name, line.Label = l.name, l.label
+	line.Name, line.Label = l.req.Name, l.req.Label
 	line.PID = os.Getpid()
 	line.Host, _ = os.Hostname()
 	l.writes.send(func() {
@@ -142,9 +140,8 @@ func (l *eventLog) write(line logLine) error {
 	if err != nil {
 		return err
 	}
-	_, writeErr := f.WriteString(entry)
-	closeErr := f.Close()
-	return cmp.Or(writeErr, closeErr)
+	_, err = f.WriteString(entry)
+	return cmp.Or(err, f.Close())
 }
 
 func (l *eventLog) flush() {

@@ -129,12 +129,7 @@ func (r *reporter) step(e event.Event) {
 }
 
 // wantsWarning is true with -v, and for an important warning also without, unless -q is given.
-func (r *reporter) wantsWarning(important bool) bool {
-	if important && !r.quiet {
-		return true
-	}
-	return r.verbose
-}
+func (r *reporter) wantsWarning(important bool) bool { return r.verbose || important && !r.quiet }
 
 func (r *reporter) warnOfNoRecord(e event.Event) {
 	if e.JobOver {

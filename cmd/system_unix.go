@@ -68,9 +68,8 @@ func writeSyslog(event logEvent, text string) error {
 	if err != nil {
 		return err
 	}
-	_, writeErr := w.Write([]byte(text))
-	closeErr := w.Close()
-	return cmp.Or(writeErr, closeErr)
+	_, err = w.Write([]byte(text))
+	return cmp.Or(err, w.Close())
 }
 
 func isProgram(path string) bool {

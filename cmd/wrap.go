@@ -44,7 +44,7 @@ func wrap(args []string, stderr *console) ending {
 		req, err = f.request(flags.Args())
 	}
 	report := newReporter(stderr, &f, req)
-	log := &eventLog{target: f.logTarget(), name: req.Name, label: req.Label, argv: req.Argv, stderr: stderr}
+	log := &eventLog{target: f.logTarget(), req: req, stderr: stderr}
 	outcome := guard.Outcome{Result: guard.Failed, Err: err}
 	if err == nil {
 		outcome, report.hint = flockline.Refuse(args, req.Argv)

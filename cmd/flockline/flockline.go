@@ -32,24 +32,16 @@ func parse(args []string) (l flockLine, ok bool) {
 	flags := pflag.NewFlagSet("flock", pflag.ContinueOnError)
 	flags.SetInterspersed(false)
 	flags.SetOutput(io.Discard)
-	var ignored bool
-	for _, f := range []struct {
-		value       *bool
-		name, short string
-	}{
-		{&l.nonblock, "nonblock", "n"},
-		{&l.nonblock, "nb", ""},
-		{&l.nonblock, "nonblocking", ""},
-		{&l.shared, "shared", "s"},
-		{&ignored, "exclusive", "x"},
-		{&ignored, "exclusive-too", "e"},
-		{&ignored, "no-fork", "F"},
-		{&l.unlock, "unlock", "u"},
-		{&l.close, "close", "o"},
-		{&l.verbose, "verbose", ""},
-	} {
-		flags.BoolVarP(f.value, f.name, f.short, false, "")
-	}
+	flags.BoolVarP(&l.nonblock, "nonblock", "n", false, "")
+	flags.BoolVar(&l.nonblock, "nb", false, "")
+	flags.BoolVar(&l.nonblock, "nonblocking", false, "")
+	flags.BoolVarP(&l.shared, "shared", "s", false, "")
+	flags.BoolVarP(&l.unlock, "unlock", "u", false, "")
+	flags.BoolVarP(&l.close, "close", "o", false, "")
+	flags.BoolVar(&l.verbose, "verbose", false, "")
+	flags.BoolP("exclusive", "x", false, "")
+	flags.BoolP("exclusive-too", "e", false, "")
+	flags.BoolP("no-fork", "F", false, "")
 	flags.StringVarP(&l.wait, "wait", "w", "", "")
 	flags.StringVar(&l.wait, "timeout", "", "")
 	flags.StringVarP(&l.conflictStatus, "conflict-exit-code", "E", "1", "")
@@ -70,18 +62,12 @@ func parse(args []string) (l flockLine, ok bool) {
 func isNumber(word string) bool { return word != "" && strings.Trim(word, "0123456789") == "" }
 
 func (l flockLine) hasShellLine() bool {
-	if len(l.command) != 2 {
-		return false
-	}
-	return l.command[0] == "-c" || l.command[0] == "--command"
+	return len(l.command) == 2 && (l.command[0] == "-c" || l.command[0] == "--command")
 }
 
 // hasCommand reports whether what follows the file could be run.
 func (l flockLine) hasCommand() bool {
-	if len(l.command) == 0 {
-		return false
-	}
-	return l.hasShellLine() || canRun(l.command[0])
+	return l.hasShellLine() || len(l.command) > 0 && canRun(l.command[0])
 }
 
 func canRun(program string) bool {
@@ -200,10 +186,7 @@ func (l flockLine) leavesChildren() bool {
 // mayStartWithLockFile is a quick test that spares nearly every run the parsing of its line as
 // flock(1)'s.
 func mayStartWithLockFile(argv []string) bool {
-	if HasLockSuffix(argv[0]) || isNumber(argv[0]) {
-		return true
-	}
-	return len(argv) > 1 && isBlank(argv[0])
+	return HasLockSuffix(argv[0]) || isNumber(argv[0]) || len(argv) > 1 && isBlank(argv[0])
 }
 
 // Refuse refuses a line whose command is really flock(1)'s lock file. For any other line
