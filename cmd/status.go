@@ -94,10 +94,7 @@ func (f *statusFlags) show(c *cobra.Command, stderr *console) (exit int, err err
 	case named && !slices.ContainsFunc(seen.Reports, status.OwnedReport.IsHeld):
 		exit = exitFree
 	}
-	if f.json {
-		return exit, status.PrintLocksJSON(seen.Reports)
-	}
-	return exit, status.PrintLocks(seen, named)
+	return exit, status.PrintLocks(seen, named, f.json)
 }
 
 // checkTime is how long the check waits for its backend. NRPE gives up on a plugin after 10 s.

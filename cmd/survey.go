@@ -120,10 +120,8 @@ func printCaveats(s status.Survey, stderr *console, named bool) {
 	}
 	told := map[string]bool{}
 	tell := func(what, name string, err error) {
-		if err == nil || errors.Is(err, backends.ErrNoRecord) || errors.Is(err, backends.ErrNoStore) {
-			return
-		}
-		if !told[err.Error()] {
+		isAbsent := errors.Is(err, backends.ErrNoRecord) || errors.Is(err, backends.ErrNoStore)
+		if err != nil && !isAbsent && !told[err.Error()] {
 			told[err.Error()] = true
 			stderr.sayProblem("cannot read %s %q: %v", what, name, err)
 		}

@@ -37,10 +37,10 @@ type waiterJSON struct {
 
 // A RunJSON is the holder of a lock, or a run of its past.
 type RunJSON struct {
-	Name  string    `json:"name"`
-	Slot  int       `json:"slot"`
-	Held  bool      `json:"held"`
-	State lockState `json:"state"`
+	Name  string `json:"name"`
+	Slot  int    `json:"slot"`
+	Held  bool   `json:"held"`
+	State string `json:"state"`
 	ProcessJSON
 	Ended  string              `json:"ended,omitempty"`
 	Exit   *int                `json:"exit,omitempty"`
@@ -117,11 +117,6 @@ func PastRunOf(r notes.PastRun, owner string) RunJSON {
 	j.Reason = r.Stopped
 	j.Owner = owner
 	return j
-}
-
-// PrintLocksJSON prints an element for each lock and slot.
-func PrintLocksJSON(reports []OwnedReport) error {
-	return printJSON(slotRows(reports), lockOf)
 }
 
 func lockOf(r slotRow) lockJSON {
@@ -203,21 +198,13 @@ func PrintableJSON(data []byte) string {
 	return out.String()
 }
 
-// A lockState is a value of "state". Programs depend on them.
-type lockState string
-
-const (
-	stateRunning lockState = "running"
-	stateIdle    lockState = "idle"
-	stateCrashed lockState = "crashed"
-)
-
-func stateOf(s backends.LockStatus) lockState {
+// stateOf gives a value of "state". Programs depend on them.
+func stateOf(s backends.LockStatus) string {
 	switch {
 	case s.Held:
-		return stateRunning
+		return "running"
 	case s.Crashed():
-		return stateCrashed
+		return "crashed"
 	}
-	return stateIdle
+	return "idle"
 }

@@ -21,20 +21,19 @@ type slotRow struct {
 	slot backends.LockStatus
 }
 
-func slotRows(reports []OwnedReport) (rows []slotRow) {
-	for i := range reports {
-		for _, s := range reports[i].Slots {
-			rows = append(rows, slotRow{&reports[i], s})
-		}
-	}
-	return rows
-}
-
 // PrintLocks prints a row for each lock and slot, and under it what is wrong or unusual. A lock that
 // was asked for by name also gets its details.
-func PrintLocks(seen Survey, named bool) error {
+func PrintLocks(seen Survey, named, asJSON bool) error {
+	var rows []slotRow
+	for i, r := range seen.Reports {
+		for _, s := range r.Slots {
+			rows = append(rows, slotRow{&seen.Reports[i], s})
+		}
+	}
+	if asJSON {
+		return printJSON(rows, lockOf)
+	}
 	p := newPage()
-	rows := slotRows(seen.Reports)
 	t := startTable(p, lockColumns(p, rows), rows)
 	for _, r := range seen.Reports {
 		for _, s := range r.Slots {
@@ -73,12 +72,12 @@ func lockColumns(p *page, rows []slotRow) []column[slotRow] {
 func (r slotRow) state() string {
 	state := stateOf(r.slot)
 	switch {
-	case state == stateIdle && !r.Known && r.Doubt() == nil:
+	case state == "idle" && !r.Known && r.Doubt() == nil:
 		return "never seen"
-	case state == stateIdle && isPausedHere(r.Report):
+	case state == "idle" && isPausedHere(r.Report):
 		return "paused"
 	}
-	return string(state)
+	return state
 }
 
 // started is an estimate for a holder that has no record.
