@@ -42,8 +42,7 @@ func commandHint(program string, result guard.Result) string {
 		return "for runlock's own " + program + ", write " + notSubcommands[program]
 	case slices.Contains(subcommands, program):
 		return "for runlock's own " + program + ", put that word first"
-	}
-	if filepath.Base(program) == program && exists(program) {
+	case filepath.Base(program) == program && exists(program):
 		return "for the file in this directory, write " + text.QuoteWord("./"+program)
 	}
 	return "check its name, or give its full path"
@@ -76,10 +75,8 @@ func (r *reporter) warnOfLikelyMistakes(f *wrapFlags, args []string) {
 // isNameOfLockFile reports whether a lock name, such as job.pid, is also a lock file in the working
 // directory. The backend itself refuses a name that ends in .lock.
 func isNameOfLockFile(name string) bool {
-	if lockpath.Is(name) || strings.HasSuffix(name, ".lock") {
-		return false
-	}
-	return flockline.HasLockSuffix(name) && exists(name)
+	isPlainName := !lockpath.Is(name) && !strings.HasSuffix(name, ".lock")
+	return isPlainName && flockline.HasLockSuffix(name) && exists(name)
 }
 
 func exists(path string) bool {

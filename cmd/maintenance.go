@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,10 +62,7 @@ func maintain(args []string, stderr *console) error {
 		return fmt.Errorf("with --pause, --resume or --forget: %w", explainFlagError(err))
 	}
 	name, named, err := lock.target(flags)
-	if err == nil {
-		err = f.check(named)
-	}
-	if err != nil {
+	if err := cmp.Or(err, f.check(named)); err != nil {
 		return err
 	}
 	backend, err := lock.backend.open()

@@ -98,9 +98,6 @@ func integerIn(low, high int) func(string) (int, error) {
 	}
 }
 
-// A durationParser reads the value of a flag.
-type durationParser = func(string) (time.Duration, error)
-
 var (
 	parsePositive = duration.From(time.Millisecond)
 	parseWait     = wordOr("forever", guard.Forever, duration.Parse)
@@ -110,8 +107,8 @@ var (
 )
 
 // wordOr returns a parser that reads the word as value, and leaves any other text to parse.
-func wordOr(word string, value time.Duration, parse durationParser) durationParser {
-	return func(arg string) (time.Duration, error) {
+func wordOr[T any](word string, value T, parse func(string) (T, error)) func(string) (T, error) {
+	return func(arg string) (T, error) {
 		if strings.EqualFold(arg, word) {
 			return value, nil
 		}

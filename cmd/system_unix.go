@@ -37,15 +37,13 @@ func checkSyslog() error { return nil }
 // has gone.
 func surviveBrokenPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
-func shellCommand(line string) []string { return []string{shell(), "-c", line} }
-
-// shell returns the caller's, unless that is one of the non-shells of service accounts.
-func shell() string {
-	own := os.Getenv("SHELL")
-	if base := path.Base(own); base == "nologin" || base == "false" {
-		own = ""
+// shellCommand uses the caller's shell, unless that is one of the non-shells of service accounts.
+func shellCommand(line string) []string {
+	shell := os.Getenv("SHELL")
+	if base := path.Base(shell); shell == "" || base == "nologin" || base == "false" {
+		shell = "/bin/sh"
 	}
-	return cmp.Or(own, "/bin/sh")
+	return []string{shell, "-c", line}
 }
 
 // overwritesStdout is true after >FILE. With 2>&1 the file is a log, and with >> nothing was lost.

@@ -91,10 +91,8 @@ func (l flockLine) fileIsLock() bool {
 // fileIsExecutableLock recognises a lock file that someone has made executable. It would run as an
 // empty script, and succeed.
 func (l flockLine) fileIsExecutableLock() bool {
-	if !strings.Contains(l.file, "/") || !isBlank(l.file) {
-		return false
-	}
-	return HasLockSuffix(l.file) || l.hasCommand()
+	isBlankFile := strings.Contains(l.file, "/") && isBlank(l.file)
+	return isBlankFile && (HasLockSuffix(l.file) || l.hasCommand())
 }
 
 // fileMayBeLock is a looser test than fileIsLock. It is for a line that fails anyway, where a wrong

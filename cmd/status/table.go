@@ -98,10 +98,8 @@ func shorten(host string, width int) string {
 		}
 	}
 	tail := host
-	for letters := displaywidth.StringGraphemes(host); letters.Next(); {
-		if displaywidth.String(tail) <= room-room/2 {
-			break
-		}
+	letters := displaywidth.StringGraphemes(host)
+	for displaywidth.String(tail) > room-room/2 && letters.Next() {
 		tail = tail[len(letters.Value()):]
 	}
 	return displaywidth.TruncateString(host, room/2, "") + mark + tail
