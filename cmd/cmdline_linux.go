@@ -21,9 +21,7 @@ func hidePasswords(args []string) []string {
 	}
 	for _, password := range passwordsInArgs(os.Args[1:]) {
 		memory := unsafe.Slice(unsafe.StringData(password), len(password))
-		for i := range memory {
-			memory[i] = 'x'
-		}
+		copy(memory, strings.Repeat("x", len(memory)))
 	}
 	return args
 }

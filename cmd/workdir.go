@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,10 +24,8 @@ func (f *wrapFlags) workDir(argv []string) notes.WorkDir {
 	if err != nil {
 		return notes.WorkDir{}
 	}
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		resolved = path
-	}
+	resolved, _ := filepath.EvalSymlinks(path) // empty on failure
+	resolved = cmp.Or(resolved, path)
 	// JSON would change other bytes, and the stored path would then differ from this one.
 	return notes.WorkDir{Path: strings.ToValidUTF8(path, "?"), Real: strings.ToValidUTF8(resolved, "?")}
 }

@@ -209,10 +209,8 @@ func Refuse(args, argv []string) (outcome guard.Outcome, hint string) {
 func Hint(args, words []string, commandFailed bool, commandWords []string) string {
 	line, ok := parse(args)
 	switch {
-	case !ok:
+	case !ok, text.Redact(line.file) != line.file: // the password of a misplaced URL must not be shown
 		return ""
-	case text.Redact(line.file) != line.file:
-		return "" // a misplaced URL or DSN, whose password must not be shown
 	case commandFailed && len(words) <= len(line.command):
 		// In "-n FILE COMMAND" runlock and flock(1) read the same command, so its failure is its own.
 		return ""

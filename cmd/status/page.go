@@ -2,6 +2,7 @@ package status
 
 import (
 	"bufio"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -23,8 +24,6 @@ var colours = map[health.Verdict]string{
 	health.Critical: "\x1b[1;31m", // bold red
 }
 
-const plainColour = "\x1b[0m"
-
 // A page is stdout, for a person to read.
 type page struct {
 	out      *bufio.Writer // Flush returns the first error of any write
@@ -40,10 +39,9 @@ func newPage() *page {
 func (p *page) printLine(line string, v health.Verdict) {
 	line = text.Printable(line)
 	if colour := colours[v]; p.coloured && colour != "" {
-		line = colour + line + plainColour
+		line = colour + line + "\x1b[0m" // back to plain
 	}
-	_, _ = p.out.WriteString(line)
-	_ = p.out.WriteByte('\n')
+	_, _ = fmt.Fprintln(p.out, line)
 }
 
 // printWrapped prints text after a label, and goes on in lines that are indented as far.
