@@ -27,7 +27,7 @@ func PrintHistory(reports []OwnedReport, named, asJSON bool) error {
 	verdicts := verdictsOnRuns(reports)
 	for _, r := range runs {
 		t.printRow(r, verdicts[r.Claim])
-		p.printLabel(r.Label)
+		p.printNote("label", r.Label, health.OK)
 	}
 	return p.out.Flush()
 }

@@ -39,7 +39,7 @@ func PrintLocks(seen Survey, named, asJSON bool) error {
 		for _, s := range r.Slots {
 			t.printRow(slotRow{&r, s}, r.Verdict())
 			if s.Held {
-				p.printLabel(s.Label)
+				p.printNote("label", s.Label, health.OK)
 			}
 		}
 		p.printNotes(r, seen.Where)
@@ -139,29 +139,28 @@ func briefEnd(r notes.PastRun) string {
 func (p *page) printNotes(r OwnedReport, where string) {
 	for _, f := range r.Findings() {
 		v := f.Problem.Verdict()
-		p.printWrapped(padded("  "+v.String(), noteLabelWidth), wordFinding(f, r.Report, where), v)
+		p.printNote(v.String(), wordFinding(f, r.Report, where), v)
 	}
-	label := padded("  note", noteLabelWidth)
 	for _, s := range r.Slots {
 		if s.Held && !s.Recorded {
-			p.printWrapped(label, "held by "+text.Holder(s), health.OK)
+			p.printNote("note", "held by "+text.Holder(s), health.OK)
 		}
 	}
 	if len(r.Waiting) > 0 {
 		waiting := fmt.Sprintf("%d waiting; the oldest began %s", len(r.Waiting), p.relative(waitingSince(r.Report)))
-		p.printWrapped(label, waiting, health.OK)
+		p.printNote("note", waiting, health.OK)
 	}
 	for _, pause := range r.Pauses {
 		if !pause.All {
-			p.printWrapped(label, text.Pause(pause), health.OK)
+			p.printNote("note", text.Pause(pause), health.OK)
 		}
 	}
 }
 
-// printLabel puts a run's label, if it has one, under its row.
-func (p *page) printLabel(label string) {
-	if label != "" {
-		p.printWrapped(padded("  label", noteLabelWidth), label, health.OK)
+// printNote puts a remark under a row, unless it is empty.
+func (p *page) printNote(kind, words string, v health.Verdict) {
+	if words != "" {
+		p.printWrapped(padded("  "+kind, noteLabelWidth), words, v)
 	}
 }
 
