@@ -244,3 +244,16 @@ func (r *run) recordEnd(end supervise.End) Outcome {
 	r.owner.Finish(r.ExitStatus(outcome), end.Stopped, leaveBy)
 	return outcome
 }
+
+// passOnWarnings keeps a skip quiet: only a run that starts its job gets more than the minor warnings.
+func (r *run) passOnWarnings(jobStarts bool) {
+	if r.warned {
+		return
+	}
+	r.warned = true
+	for _, warning := range r.backend.Warnings() {
+		if jobStarts || warning.Minor {
+			r.Observe(event.Event{Step: event.Warned, Warning: warning})
+		}
+	}
+}

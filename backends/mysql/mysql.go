@@ -144,3 +144,27 @@ func (b *backend) Close() error {
 	b.closeSpare()
 	return nil
 }
+
+func (b *backend) Warnings() []backends.Warning {
+	if len(b.ignoredParameters) == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("ignoring the unknown parameters %q of the --mysql URL; "+
+		"check their spelling, or remove them", b.ignoredParameters)
+	return []backends.Warning{{Text: text, Minor: true}}
+}
+
+// LockIDs goes by the server's address, since a lock outlasts a failover to another server behind it.
+// The state database is no part of it: a lock is server-wide.
+func (b *backend) LockIDs(key backends.Key) []string {
+	return []string{fmt.Sprint("mysql\x00", b.address(), "\x00", key.Name, "\x00", key.Slot)}
+}
+
+func (b *backend) address() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.sourceErr != nil {
+		return ""
+	}
+	return b.server.Addr
+}

@@ -125,7 +125,7 @@ func (k *Keeper) retakeQuickly(ctx context.Context, cause error) error {
 
 // retakeUntilHeld tries until the lock is back or ctx ends.
 func (k *Keeper) retakeUntilHeld(ctx context.Context, cause error) {
-	_ = k.releaseLock()
+	_ = releaseInTime(k.m, k.lock.Release)
 	try := func() error { return k.retake(ctx, system.AnswerTime, cause) }
 	_ = system.Retry(ctx, k.m, try, func(error) system.RetryPolicy {
 		return system.RetryPolicy{Left: system.NoLimit, Poll: min(k.traits.Interval, time.Second)}
@@ -169,10 +169,10 @@ func (k *Keeper) retake(ctx context.Context, limit time.Duration, cause error) e
 	return nil
 }
 
-func (k *Keeper) releaseLock() error {
-	ctx, cancel := k.m.WithTimeout(context.Background(), system.ReleaseTime)
+func releaseInTime(m system.Machine, release func(context.Context) error) error {
+	ctx, cancel := m.WithTimeout(context.Background(), system.ReleaseTime)
 	defer cancel()
-	return k.lock.Release(ctx)
+	return release(ctx)
 }
 
 func isUnconfirmed(err error) bool {

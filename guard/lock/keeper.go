@@ -101,7 +101,7 @@ func Keep(m system.Machine, options KeepOptions) *Keeper {
 		k.phase = jobOver
 		close(k.checked)
 		k.renewUntil(untilRelease)
-		k.released <- k.releaseLock()
+		k.released <- releaseInTime(k.m, k.lock.Release)
 	}()
 	return k
 }

@@ -250,9 +250,7 @@ func (l *leasedLock) Retake(ctx context.Context) (Lock, error) {
 		return nil, err
 	}
 	l.released = true
-	releasing, cancel := l.m.WithTimeout(context.Background(), system.ReleaseTime)
-	defer cancel()
-	_ = l.releaseSession(releasing)
+	_ = releaseInTime(l.m, l.releaseSession)
 	return next, nil
 }
 

@@ -58,9 +58,7 @@ func (l *plainLock) Retake(ctx context.Context) (Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	releasing, cancel := l.source.m.WithTimeout(context.Background(), system.ReleaseTime)
-	defer cancel()
-	_ = l.Release(releasing)
+	_ = releaseInTime(l.source.m, l.Release)
 	return next, nil
 }
 

@@ -27,11 +27,22 @@ var Available = sync.OnceValue(func() bool {
 
 func path(pid int, file string) string { return "/proc/" + strconv.Itoa(pid) + "/" + file }
 
+// readStat takes three system calls, where os.ReadFile takes ten. Each skip reads this for all its ancestors.
+func readStat(pid int) string {
+	fd, err := unix.Open(path(pid, "stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = unix.Close(fd) }()
+	var line [1024]byte // has room for the fields that are used
+	n, _ := unix.Read(fd, line[:])
+	return string(line[:max(0, n)])
+}
+
 // Read returns the process with the given ID, if it can be seen.
 func Read(pid int) (p Process, ok bool) {
-	data, _ := os.ReadFile(path(pid, "stat"))
 	// The program's name is in parentheses, and may hold anything.
-	stat := string(data)
+	stat := readStat(pid)
 	open, shut := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
 	fields := strings.Fields(stat[shut+1:])
 	const state, parent, group, threads, start = 0, 1, 2, 17, 19

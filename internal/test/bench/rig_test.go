@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -33,6 +34,7 @@ type entrant struct {
 }
 
 // compare runs the entrants in turn, and reports each one's median time and the first one's ratio to each other.
+// The last release is compared with the entrant before it.
 func compare(b *testing.B, entrants ...entrant) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	bed.Must(b, err)
@@ -45,8 +47,13 @@ func compare(b *testing.B, entrants ...entrant) {
 		}
 	}
 	for i, e := range entrants {
-		if report(b, e.name, times[i]); i > 0 {
-			b.ReportMetric(float64(median(times[0]))/float64(median(times[i])), "to-"+e.name)
+		report(b, e.name, times[i])
+		ours := 0
+		if strings.HasSuffix(e.name, lastVersion) {
+			ours = i - 1
+		}
+		if i > 0 {
+			b.ReportMetric(float64(median(times[ours]))/float64(median(times[i])), "to-"+e.name)
 		}
 	}
 }

@@ -70,8 +70,9 @@ func compareOnServers(b *testing.B, via func(addr string) string, begin func()) 
 	}
 	entrants := []entrant{
 		{"state-db", withFullHistory(b, runlock(b, job(withState)...)), 0},
-		{lastVersion, withFullHistory(b, lastRelease(b, job(withState)...)), 0},
+		{"state-db-" + lastVersion, withFullHistory(b, lastRelease(b, job(withState)...)), 0},
 		{"postgres", withFullHistory(b, runlock(b, job(onPostgres)...)), 0},
+		{"postgres-" + lastVersion, withFullHistory(b, lastRelease(b, job(onPostgres)...)), 0},
 		{"mysql", runlock(b, job(onMySQL)...), 0},
 		{"etcdctl", []string{bed.Tool(b, "etcdctl", "etcd-client"), "--endpoints", via(startEtcd(b)), "lock", "job", "/bin/true"}, 0},
 	}
