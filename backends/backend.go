@@ -38,7 +38,7 @@ type Backend interface {
 	// Warnings returns what the backend has found so far. It does no I/O.
 	Warnings() []Warning
 
-	// Read takes one round trip, where the backend has those. A fault in one table may fail all of it.
+	// Read mostly takes one round trip, where the backend has those. A fault in one table may fail all of it.
 	Read(ctx context.Context, query Query) (State, error)
 	// Save replaces the record of a lock that the caller holds, and has read. A durable save outlasts a
 	// power cut. A save that is delayed must not overwrite the record of a later holder.

@@ -11,5 +11,6 @@
 //	Sessions                  x               has both, and its own lock goes with a connection
 //	Lister      x                             has locks outside its own directory
 //
+// MySQL stores leases only if it has a state database; see [Terms].
 // Assert each interface at compile time, since a mistyped method would drop it silently.
 package backends

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// ErrBusy means that someone else holds the lock. It is the only error that makes a run skip.
+// ErrBusy means that someone else holds the lock, or a note. No other error of a backend makes a run skip.
 var ErrBusy = errors.New("someone else holds it")
 
 // ErrNoAnswer means that a call did not get through or its answer did not come back. A write may

@@ -73,7 +73,8 @@ func (r *reporter) step(e event.Event) {
 	case event.QueueFailed:
 		r.queueFailed.Store(true)
 		limitIsLost := r.req.MaxWaiting > 0 && !r.quiet && !errors.Is(e.Err, backends.ErrBusy)
-		r.sayProblemIf(r.verbose || limitIsLost, "the queue of %q cannot be kept, so this run may start out of turn: %v", name, e.Err)
+		r.sayProblemIf(r.verbose || limitIsLost,
+			"the queue of %q cannot be kept, so this run may start out of turn: %v", name, e.Err)
 	case event.Replacing:
 		r.sayIf(r.notices, "taking over lock %q, %s", name, heldBy(e.Holders))
 	case event.StillWaiting, event.LongOutage:

@@ -51,8 +51,7 @@ func wrap(args []string, stderr *console) ending {
 	}
 	if err == nil && report.hint == "" {
 		report.warnOfLikelyMistakes(&f, args)
-		req.DescribeHolders = report.notices || log.target != ""
-		req.NameHolders = req.DescribeHolders
+		req.NameHolders = report.notices || log.target != ""
 		req.Observe = func(e event.Event) {
 			report.step(e)
 			log.step(e)

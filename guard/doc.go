@@ -1,7 +1,7 @@
 // Package guard runs a job under a lock. It holds all of runlock's policy, and prints nothing.
 // Package backends says what it needs of a kind of lock.
 //
-// [Run] is the life of a run. [Status], [Survey], [Stop], [SetPause] and [Forget] act on a lock from outside.
+// [Run] is the life of a run. [Survey], [Stop], [SetPause] and [Forget] act on a lock from outside.
 // The work is done by the packages below this one, each of which says what it owns and promises:
 //
 //	acquire    gets the lock or says why not: pauses, slots, waiting, --replace, outages

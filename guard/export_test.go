@@ -23,7 +23,8 @@ func PauseOn(ctx context.Context, s system.System, backend backends.Backend, req
 
 // SurveyOn is Survey on a simulated system.
 func SurveyOn(ctx context.Context, s system.System, backend backends.Backend, req SurveyRequest) ([]health.Report, error) {
-	return survey(ctx, system.On(s), backend, req)
+	req.simulated = s
+	return Survey(ctx, backend, req)
 }
 
 // StopOn is Stop on a simulated system.

@@ -73,7 +73,7 @@ var safetyChecks = []struct{ name, file, old, replacement string }{
 	{"pause before the lock", "acquire/acquire.go",
 		"seen, err := a.preview(ctx)", "seen, err := (*backends.State)(nil), ctx.Err()"},
 	{"pause after the wait", "acquire/acquire.go",
-		"return a.heedPauses(grant.Snapshot.Pauses, grant.Snapshot.PausesErr)", "return nil"},
+		"grant.Snapshot.PausesErr); err != nil {", "grant.Snapshot.PausesErr); err != nil && false {"},
 	{"crashed run is listed", "state/history.go",
 		"last.Run != own.Run && h.AddMissing(last)", "last.Run == \"none\""},
 	{"crash is listed again after a failover", "state/history.go", " && o.phase < recordSent {", " {"},
@@ -186,7 +186,7 @@ func TestEachSafetyCheckCanStillBeRemoved(t *testing.T) {
 	}
 }
 
-func TestSimulatorCatchesTheRemovalOfEachSafetyCheck(t *testing.T) {
+func TestSlow_SimulatorCatchesTheRemovalOfEachSafetyCheck(t *testing.T) {
 	checks := safetyChecks
 	if !*allMutants {
 		checks = checks[:2]

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"runlock/backends"
 	"runlock/guard/inspect"
+	"runlock/guard/state"
 )
 
 // checkCommand fails a command that cannot run, if that failure is not to be recorded. A mistyped word at a prompt
@@ -43,29 +43,29 @@ func (r *run) recordFlag() string {
 
 // checkStore refuses a flag that cannot work on a backend that keeps no records.
 func (r *run) checkStore() error {
-	noStore := r.backend.Terms().NoStore
+	flag := r.store.RecordFlag
 	switch {
-	case noStore == nil:
-		return nil
-	case r.store.NeedsRecord():
-		return r.store.ErrNeedsRecord(noStore)
+	case flag != "":
 	case limitOf(r.ExpectEvery).Value > 0:
-		return fmt.Errorf("--expect-every needs the run record: %w", noStore)
+		flag = "--expect-every"
 	case r.MaxWaiting > 0:
-		return fmt.Errorf("--max-waiting needs the run record: %w", noStore)
+		flag = "--max-waiting"
 	case r.store.Expected.HasSchedule():
-		return fmt.Errorf("--expect-at needs the run record: %w", noStore)
+		flag = "--expect-at"
+	}
+	if noStore := r.backend.Terms().NoStore; noStore != nil && flag != "" {
+		return fmt.Errorf("%s needs the run record: %w", flag, noStore)
 	}
 	return nil
 }
 
 // checkOtherHosts refuses a lock that keeps out only this host's runs, once other hosts are seen to use it too.
-func (r *run) checkOtherHosts(ctx context.Context) error {
+func (r *run) checkOtherHosts(snapshot state.Snapshot) error {
 	unshared := r.backend.Terms().Unshared
 	if unshared == nil {
 		return nil
 	}
-	other, err := r.store.AlternatingHost(ctx, backends.Key{Name: r.Name, Slot: r.slot})
+	other, err := r.store.AlternatingHost(snapshot)
 	if other != "" {
 		return fmt.Errorf("%q also runs on %s, and could run there at the same time: %w, "+
 			"or run --forget if only this host has the job now", r.Name, other, unshared)

@@ -82,7 +82,7 @@ func (r *run) busyOutcome(ctx context.Context, busy error) Outcome {
 	if err := inspect.CheckNested(ctx, r.m, r.backend, holders, r.Slots); err != nil {
 		return failure(err)
 	}
-	if r.DescribeHolders || r.Wait > 0 || r.alertAfter() > 0 {
+	if r.NameHolders || r.Wait > 0 || r.alertAfter() > 0 {
 		r.store.ShowLabels(ctx, holders)
 	}
 	r.store.CountSkip(ctx, holders)

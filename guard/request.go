@@ -10,6 +10,7 @@ import (
 	"runlock/guard/event"
 	"runlock/guard/notes"
 	"runlock/guard/state"
+	"runlock/guard/supervise"
 	"runlock/guard/system"
 )
 
@@ -55,24 +56,14 @@ type Request struct {
 	MinHold     time.Duration
 	IgnorePause bool
 
-	MaxTime time.Duration
-	Grace   time.Duration
-	// GraceAfterSignal has KILL follow a forwarded signal too.
-	GraceAfterSignal bool
-	// ContinueOnLoss lets a job whose lock is lost finish.
-	ContinueOnLoss bool
-
-	// HoldForChildren has the job last until its last descendant is gone.
-	HoldForChildren bool
+	supervise.Limits
 
 	// FindFirst has a command that cannot run fail before any lock or record is touched.
 	FindFirst bool
 	// FindFirstIfNew does so only for a missing command that has no expectation, and whose lock was never seen.
 	FindFirstIfNew bool
-	// NameHolders has a run that finds the lock busy look up who holds it, which takes time.
+	// NameHolders has the run look up who is in its way, and a waiter tell of each new holder. That takes time.
 	NameHolders bool
-	// DescribeHolders adds their labels, and has a waiter tell of each new holder.
-	DescribeHolders bool
 	// Observe is told each step. It is called from several goroutines and must not block.
 	Observe func(event.Event)
 	// ExitStatus gives the status to record for an outcome.
@@ -97,7 +88,8 @@ func (req *Request) check() error {
 	case req.Attempts > 0 && req.OncePer == 0:
 		return errors.New("--attempts counts the starts in a window of --once-per; add that, or drop it")
 	case req.OncePer != 0 && !state.ValidWindow(req.OncePer):
-		return fmt.Errorf("--once-per %v neither divides a day nor is whole days; use a period such as 15m, 6h, 7d or month", req.OncePer)
+		return fmt.Errorf("--once-per %v neither divides a day nor is whole days; "+
+			"use a period such as 15m, 6h, 7d or month", req.OncePer)
 	}
 	if err := checkSchedule(req.ExpectEvery, req.ExpectAt); err != nil {
 		return err

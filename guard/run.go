@@ -32,7 +32,8 @@ func Run(backend backends.Backend, req Request) Outcome {
 		return failure(err)
 	}
 	r := newRun(backend, req)
-	ctx := r.watchSignals()
+	var ctx context.Context // a signal ends it, until the job starts
+	ctx, r.stopWatching = supervise.WatchSignals(r.signals)
 
 	grant, err := r.acquire(ctx)
 	if err != nil {
@@ -41,7 +42,7 @@ func Run(backend backends.Backend, req Request) Outcome {
 	r.keep(grant)
 	defer r.release()
 
-	if err := r.recordStart(ctx); err != nil {
+	if err := r.recordStart(ctx, grant.Snapshot); err != nil {
 		return r.notStarted(ctx, err)
 	}
 	supervisor, err := r.startJob(grant)
@@ -80,17 +81,16 @@ func newRun(backend backends.Backend, req Request) *run {
 	m := system.On(req.simulated)
 	r := &run{Request: req, m: m, backend: backend, id: newRunID(m)}
 
-	oncePer := state.NewOncePer(req.OncePer, req.Attempts, m.Wall())
-	oncePer.NameUser = req.NameHolders
 	r.store = state.Open(m, r.backend, state.Options{
-		Name:       req.Name,
-		Slots:      req.Slots,
-		Label:      req.Label,
-		Dir:        req.Dir,
-		OncePer:    oncePer,
-		Expected:   expectationOf(req.ExpectEvery, req.AlertAfter, req.ExpectAt),
-		RecordFlag: r.recordFlag(),
-		Observe:    req.Observe,
+		Name:        req.Name,
+		Slots:       req.Slots,
+		Label:       req.Label,
+		Dir:         req.Dir,
+		OncePer:     state.NewOncePer(req.OncePer, req.Attempts, m.Wall()),
+		NameHolders: req.NameHolders,
+		Expected:    expectationOf(req.ExpectEvery, req.AlertAfter, req.ExpectAt),
+		RecordFlag:  r.recordFlag(),
+		Observe:     req.Observe,
 	})
 
 	r.signals, r.signalsCaught = m.Catch()
@@ -100,7 +100,6 @@ func newRun(backend backends.Backend, req Request) *run {
 		Slots:          req.Slots,
 		Wait:           req.Wait,
 		MaxWaiting:     req.MaxWaiting,
-		FollowHolders:  req.DescribeHolders,
 		Replace:        req.Replace,
 		IgnorePause:    req.IgnorePause,
 		EndsWithParent: req.WaitEndsWithParent,
@@ -114,12 +113,6 @@ func newRun(backend backends.Backend, req Request) *run {
 
 func newRunID(m system.Machine) backends.RunID {
 	return backends.RunID(fmt.Sprintf("%016x", m.Random()))
-}
-
-// watchSignals returns a context that a signal ends, until the job starts.
-func (r *run) watchSignals() (ctx context.Context) {
-	ctx, r.stopWatching = supervise.WatchSignals(r.signals)
-	return ctx
 }
 
 func (r *run) acquire(ctx context.Context) (acquire.Grant, error) {
@@ -136,7 +129,9 @@ func (r *run) acquire(ctx context.Context) (acquire.Grant, error) {
 func (r *run) keep(grant acquire.Grant) {
 	r.slot = grant.Claim.Slot
 	r.Observe = event.Observer(r.Observe).ForSlot(r.slot)
-	r.keeper = lock.Keep(r.m, lock.KeepOptions{Lock: grant.Lock, Since: grant.Since, ContinueOnLoss: r.ContinueOnLoss, Observe: r.Observe})
+	r.keeper = lock.Keep(r.m, lock.KeepOptions{
+		Lock: grant.Lock, Since: grant.Since, ContinueOnLoss: r.ContinueOnLoss, Observe: r.Observe,
+	})
 	r.owner = r.store.Own(r.keeper, grant.Claim, r.Argv[0], grant.Snapshot)
 	r.Observe(event.Event{Step: event.Locked})
 }
@@ -148,10 +143,10 @@ func (r *run) release() {
 }
 
 // recordStart returns nil if the job may start. Only a run that depends on its record fails without it.
-func (r *run) recordStart(ctx context.Context) error {
+func (r *run) recordStart(ctx context.Context, snapshot state.Snapshot) error {
 	<-r.signalsCaught
 	r.acquirer.LeaveQueue(ctx)
-	if err := r.checkOtherHosts(ctx); err != nil {
+	if err := r.checkOtherHosts(snapshot); err != nil {
 		return err
 	}
 	var timeout time.Duration
@@ -188,16 +183,12 @@ func (r *run) startJob(grant acquire.Grant) (*supervise.Supervisor, error) {
 		r.keeper.StartKillTimer()
 	}
 	supervisor, err := supervise.Start(r.m, r.jobSpec(grant), supervise.Options{
-		Signals:          r.signals,
-		Stops:            r.owner.Stops(),
-		Lock:             r.keeper,
-		Overlaps:         r.owner.Overlaps(),
-		Observe:          r.Observe,
-		MaxTime:          r.MaxTime,
-		Grace:            r.Grace,
-		GraceAfterSignal: r.GraceAfterSignal,
-		ContinueOnLoss:   r.ContinueOnLoss,
-		HoldForChildren:  r.HoldForChildren,
+		Signals:  r.signals,
+		Stops:    r.owner.Stops(),
+		Lock:     r.keeper,
+		Overlaps: r.owner.Overlaps(),
+		Observe:  r.Observe,
+		Limits:   r.Limits,
 	})
 	if err != nil {
 		return nil, err

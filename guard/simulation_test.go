@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"runlock/guard"
+	"runlock/guard/supervise"
 	"runlock/internal/test/sim"
 )
 
@@ -73,7 +74,7 @@ func TestLockThatArrivesLateIsKept(t *testing.T) {
 			Calls: []sim.Call{
 				{
 					Host:    0,
-					Request: guard.Request{Slots: 1, ContinueOnLoss: true},
+					Request: guard.Request{Slots: 1, Limits: supervise.Limits{ContinueOnLoss: true}},
 					Job:     sim.JobPlan{Length: time.Minute},
 				},
 				{

@@ -20,6 +20,8 @@ type SurveyRequest struct {
 	// These stand in for the stored values, as they do in a [Request].
 	ExpectEvery, AlertAfter time.Duration
 	ExpectAt                *notes.Schedule
+
+	simulated system.System
 }
 
 // Check returns the error for which [Survey] would refuse the request, whatever the backend.
@@ -34,14 +36,10 @@ func (req SurveyRequest) Check() error {
 
 // Survey returns a report on each name, in order. It never takes a lock, and changes nothing.
 func Survey(ctx context.Context, backend backends.Backend, req SurveyRequest) ([]health.Report, error) {
-	return survey(ctx, system.On(nil), backend, req)
-}
-
-func survey(ctx context.Context, m system.Machine, backend backends.Backend, req SurveyRequest) ([]health.Report, error) {
 	if err := req.Check(); err != nil {
 		return nil, err
 	}
-	return health.Survey(ctx, m, backend, health.Request{
+	return health.Survey(ctx, system.On(req.simulated), backend, health.Request{
 		Name:        req.Name,
 		WithHistory: req.WithHistory,
 		Expected:    expectationOf(req.ExpectEvery, req.AlertAfter, req.ExpectAt),
@@ -53,7 +51,7 @@ func surveyKnown(ctx context.Context, m system.Machine, backend backends.Backend
 	if err := checkName(name); err != nil {
 		return health.Report{}, err
 	}
-	reports, err := survey(ctx, m, backend, SurveyRequest{Name: name})
+	reports, err := Survey(ctx, backend, SurveyRequest{Name: name, simulated: m.System})
 	if err != nil {
 		return health.Report{}, err
 	}

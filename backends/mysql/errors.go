@@ -19,7 +19,8 @@ import (
 )
 
 var (
-	errNoStateDB        = fmt.Errorf("%w on MySQL without --state-db; add that flag, or state-db under [runlock] in the option file", backends.ErrNoStore)
+	errNoStateDB = fmt.Errorf("%w on MySQL without --state-db; "+
+		"add that flag, or state-db under [runlock] in the option file", backends.ErrNoStore)
 	errMisplacedStateDB = errors.New("state-db in the --mysql option file is in a group where it does not count; " +
 		"move it to the group [runlock]")
 	errNullAnswer  = errors.New("GET_LOCK returned NULL")

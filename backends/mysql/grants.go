@@ -60,7 +60,8 @@ func (b *backend) explainGrant(ctx context.Context, s *session, err error) error
 		return err
 	}
 	cause, _ := diagnose(err)
-	return wordedError{fmt.Errorf("cannot use %s: %s; status needs only SELECT, and for anything else run %s", b.where, cause, s.grantStatements(ctx, b.stateDB))}
+	return wordedError{fmt.Errorf("cannot use %s: %s; status needs only SELECT, and for anything else run %s",
+		b.where, cause, s.grantStatements(ctx, b.stateDB))}
 }
 
 // explainDatabase is for a login that was refused the state database. It logs in without one, to learn

@@ -140,6 +140,27 @@ func TestApplicationThatGetsInStopsTheHolder(t *testing.T) {
 	first.Wait().Complained(123, "lost lock", "without lease support")
 }
 
+func TestUsedWindowHidesNoOverdueApplication(t *testing.T) {
+	c := onSharedServer(t).leased("5m")
+	c.run("--once-per", "36500d", "true").Silent(0)
+	c.Session(t, "DO GET_LOCK(?, 60)", c.name)
+	bed.Await(t, "an alert", func() bool {
+		return c.run("--once-per", "36500d", "--alert-after", "0.1", "true").Status == 122
+	})
+}
+
+func TestSkipForAUsedWindowTakesNoLease(t *testing.T) {
+	c := onSharedServer(t).leased("5m")
+	c.run("--once-per", "36500d", "true").Silent(0)
+	fence := "SELECT fence FROM " + c.db + ".runlock_lease"
+	before := c.Int(t, fence)
+	c.run("--once-per", "36500d", "echo", "ran").Silent(0)
+	c.run("--once-per", "36500d", "--ignore-pause", "echo", "ran").Silent(0)
+	if c.Int(t, fence) != before {
+		t.Error("a skip has taken the lease")
+	}
+}
+
 // The last release keeps no lease if its account may not use that table.
 func TestSlow_RunWithoutALeaseThatComesAndGoesInAGapIsReported(t *testing.T) {
 	c := onSharedServer(t).leased("5m")

@@ -99,7 +99,8 @@ func noteParts(
 				names = append(names, []byte(lockKeys[key.Name]))
 			}
 		}
-		from := fmt.Sprintf("runlock_note WHERE kind IN (%s) AND lock_key IN (%s)", repeated("?", len(kinds)), repeated("?", len(names)))
+		from := fmt.Sprintf("runlock_note WHERE kind IN (%s) AND lock_key IN (%s)",
+			repeated("?", len(kinds)), repeated("?", len(names)))
 		parts = append(parts, part{columns, from, append(kinds, names...), scan})
 	}
 	return parts

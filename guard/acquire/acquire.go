@@ -33,8 +33,6 @@ type Request struct {
 	IgnorePause bool
 	// EndsWithParent has a run that waits give up once its parent process has ended.
 	EndsWithParent bool
-	// FollowHolders has a waiter look now and then whether the holder has changed, to tell the user.
-	FollowHolders bool
 	// Program is the job's. A run that could not start it replaces nobody.
 	Program string
 	// SignalsCaught is closed once a signal can no longer end runlock at once. That takes a while, so the run
@@ -133,21 +131,11 @@ func (a *Acquirer) attempt(ctx context.Context) (Grant, error) {
 	if err != nil {
 		return Grant{}, err
 	}
-	reading := a.m.Now()
 	if err := a.confirm(ctx, &grant); err != nil {
 		a.letGo(grant.Lock)
 		return Grant{}, err
 	}
-	// A locked table makes the reading and each heartbeat slow. Together they would use up a short lease.
-	if !a.heartbeatIsDue(reading) {
-		return grant, nil
-	}
-	gap, err := a.renew(ctx, &grant)
-	if err == nil && gap { // what was read may be out of date
-		a.letGo(grant.Lock)
-		err = outage{errGoneAtOnce}
-	}
-	return grant, err
+	return grant, nil
 }
 
 // dealWithHolder does what the run was asked to do about a busy lock: nothing, replace, or wait.
@@ -186,8 +174,23 @@ func (a *Acquirer) confirm(ctx context.Context, grant *Grant) error {
 	if err := a.checkLatest(ctx); err != nil {
 		return err
 	}
+	reading := a.m.Now()
 	grant.Snapshot = a.store.Snapshot(ctx, grant.Claim.Key)
-	return a.heedPauses(grant.Snapshot.Pauses, grant.Snapshot.PausesErr)
+	if err := a.heedPauses(grant.Snapshot.Pauses, grant.Snapshot.PausesErr); err != nil {
+		return err
+	}
+	// A locked table makes the reading and each heartbeat slow. Together they would use up a short lease.
+	if !a.heartbeatIsDue(reading) {
+		return nil
+	}
+	gap, err := a.renew(ctx, grant)
+	if err != nil { // the renewal may still be under way, and lets the lock go
+		grant.Lock = nil
+	}
+	if gap { // what was read may be out of date
+		return outage{errGoneAtOnce}
+	}
+	return err
 }
 
 // holders returns who holds the slots that this run could use, oldest first.

@@ -19,19 +19,19 @@ type announcement struct {
 	holders []backends.LockStatus
 }
 
-// announceWait tells whom the run waits for, and with FollowHolders again when that changes.
+// announceWait tells whom the run waits for, and with NameHolders again when that changes.
 func (a *Acquirer) announceWait(ctx context.Context) error {
 	last, ahead := a.announced, a.ahead()
 	first := last.looked.IsZero()
 	mayHaveChanged := ahead != last.ahead || a.m.Since(last.looked) >= holderPoll
-	if !first && (!a.FollowHolders || !mayHaveChanged) {
+	if !first && (!a.store.NameHolders || !mayHaveChanged) {
 		return nil
 	}
 	holders, _ := a.holders(ctx) // the wait does not depend on knowing them
 	if err := a.checkNotNested(ctx, holders); err != nil {
 		return err
 	}
-	if a.FollowHolders {
+	if a.store.NameHolders {
 		a.store.ShowLabels(ctx, holders)
 	}
 	a.announced = announcement{looked: a.m.Now(), ahead: ahead, holders: holders}

@@ -23,7 +23,8 @@ func (o outage) Unwrap() []error { return []error{o.error, backends.ErrUnavailab
 // It returns the leases if they came with that.
 func (a *Acquirer) preview(ctx context.Context) (*backends.State, error) {
 	inQueue := a.queue.member != nil
-	if !inQueue && (a.unpaused || a.IgnorePause) {
+	needless := a.IgnorePause && !a.store.OncePer.Applies()
+	if !inQueue && (a.unpaused || needless) {
 		return nil, nil
 	}
 	preview := a.store.Preview(ctx, inQueue)

@@ -98,7 +98,7 @@ func (a *Acquirer) askHolderToStop(ctx context.Context) error {
 		return err
 	}
 	if r.eviction.Asked() && !askedBefore {
-		if a.FollowHolders {
+		if a.store.NameHolders {
 			a.store.ShowLabels(ctx, holders)
 		}
 		a.Observe(event.Event{Step: event.Replacing, Holders: holders})

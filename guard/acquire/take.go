@@ -156,4 +156,8 @@ func (a *Acquirer) renew(ctx context.Context, grant *Grant) (gap bool, err error
 	return system.BoundedOrUndo(ctx, a.m, system.AnswerTime, renew, func(bool) { a.letGo(taken) })
 }
 
-func (a *Acquirer) letGo(taken lock.Lock) { lock.LetGo(a.m, taken) }
+func (a *Acquirer) letGo(taken lock.Lock) {
+	if taken != nil {
+		lock.LetGo(a.m, taken)
+	}
+}

@@ -133,14 +133,18 @@ func (e *writeError) Unwrap() error { return e.error }
 // takeLease returns a [writeError], or why this run is not to have the lease.
 func (l *leasedLock) takeLease(ctx context.Context, attempt Attempt) error {
 	var first backends.Lease
-	for try := range putAttempts {
+	var firstIsFinal bool
+	for range putAttempts {
 		stored, err := l.read(ctx, attempt.Seen)
 		if err != nil {
 			return err
 		}
-		if try == 0 {
-			first, attempt.Seen = stored, nil
+		if !firstIsFinal {
+			first = stored
 		}
+		// A run that has come and gone before this one had the session is no holder.
+		firstIsFinal = attempt.Seen == nil || l.session == nil
+		attempt.Seen = nil
 		if err := l.checkVacant(stored, first); err != nil {
 			return err
 		}

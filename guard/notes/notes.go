@@ -1,5 +1,6 @@
 // Package notes reads and writes the texts that are stored beside a lock's records: its history, its
-// count of skips, its schedule, and pauses. Each is a stored format; see docs/formats.md. The package does no I/O.
+// count of skips, its schedule, queue and labels, and pauses. Each is a stored format; see docs/formats.md.
+// The package does no I/O.
 package notes
 
 import (

@@ -37,8 +37,6 @@ type OncePer struct {
 	length   time.Duration
 	invoked  time.Time
 	attempts int
-	// NameUser has a skip look up which run has used the window.
-	NameUser bool
 }
 
 // NewOncePer takes a length of zero for a run without the flag.
@@ -88,7 +86,7 @@ func (s *Store) checkWindow(ctx context.Context, last backends.Record, holder ba
 		return nil
 	}
 	usedHere := w.usedBy(last, s.m.Wall())
-	if usedHere && w.attempts <= 1 && !w.NameUser && !s.Dir.Known() {
+	if usedHere && w.attempts <= 1 && !s.NameHolders && !s.Dir.Known() {
 		return &AlreadyRan{}
 	}
 	history, err := decodeHistory(s.readSummary(ctx))
@@ -128,13 +126,15 @@ func attemptOf(record backends.Record, attempts []notes.Entry) (_ notes.Entry, f
 	return notes.Entry{}, false
 }
 
-// CheckBeforeLock returns [AlreadyRan] if a preview shows the window used, and no run with the lease. That spares
+// CheckBeforeLock returns [AlreadyRan] if a preview shows the window used, and no holder that matters. That spares
 // a skip the taking of the lock. The [Owner] looks again, once the lock is this run's.
 func (s *Store) CheckBeforeLock(ctx context.Context, seen *backends.State) error {
 	if !s.OncePer.Applies() || seen == nil || seen.RecordErr != nil {
 		return nil
 	}
-	if slices.ContainsFunc(seen.Leases, func(l backends.Lease) bool { return l.Slot == 1 && l.Run != "" }) {
+	leased := slices.ContainsFunc(seen.Leases, func(l backends.Lease) bool { return l.Slot == 1 && l.Run != "" })
+	// A holder may have only a session. Its record then shows it, unless it is an application.
+	if leased || seen.Record.Ended.IsZero() || s.Expected.AlertAfter.Value > 0 {
 		return nil
 	}
 	if used, ok := errors.AsType[*AlreadyRan](s.checkWindow(ctx, seen.Record, "")); ok {

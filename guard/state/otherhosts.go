@@ -1,11 +1,7 @@
 package state
 
 import (
-	"context"
 	"time"
-
-	"runlock/backends"
-	"runlock/guard/system"
 )
 
 const (
@@ -17,12 +13,13 @@ const (
 
 // AlternatingHost returns a host that has recently run the job between an earlier run of this host and
 // now, or nothing. A job that has moved here has no such earlier run.
-func (s *Store) AlternatingHost(ctx context.Context, key backends.Key) (string, error) {
-	query := backends.Query{Key: key, Record: true, Notes: []backends.NoteKey{s.noteKey(backends.HistoryNote)}}
-	state, err := s.read(ctx, system.AnswerTime, query)
-	history, _ := decodeHistory(state.Notes[0]) // one that is damaged or closed blocks no job
-	if state.RecordErr == nil {
-		history.AddMissing(state.Record)
+func (s *Store) AlternatingHost(snapshot Snapshot) (string, error) {
+	history, err := decodeHistory(snapshot.history)
+	if isStoreError(err) { // a history that is damaged or closed blocks no job
+		return "", err
+	}
+	if snapshot.recordErr == nil {
+		history.AddMissing(snapshot.record)
 	}
 	self, now := s.m.Self().Host, s.m.Wall()
 	var other string
@@ -34,5 +31,5 @@ func (s *Store) AlternatingHost(ctx context.Context, key backends.Key) (string, 
 			return other, nil
 		}
 	}
-	return "", err
+	return "", nil
 }

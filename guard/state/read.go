@@ -13,7 +13,7 @@ import (
 	"runlock/guard/system"
 )
 
-// A run reads twice: a Preview before it touches the lock, and a Snapshot once it has it.
+// A plain run reads twice: a Preview before it touches the lock, and a Snapshot once it has it.
 
 // A storeError means that the store could not be read at all. Any other error of a note is a fault of its file.
 type storeError struct{ error }
@@ -66,6 +66,7 @@ func (s *Store) Preview(ctx context.Context, withQueue bool) (preview Preview) {
 	query.Record = query.Leases && s.OncePer.Applies()
 	state, err := s.read(ctx, system.AnswerTime, query)
 	// A locked table fails the whole read. The run may not need it: it may be paused, or find the session busy.
+	// Any other fault needs mending, so it stays loud.
 	mayBeOneTable := errors.Is(err, backends.ErrUnavailable) && !errors.Is(err, backends.ErrNoAnswer)
 	switch {
 	case query.Leases && err == nil:
@@ -98,8 +99,10 @@ func (s *Store) Snapshot(ctx context.Context, key backends.Key) Snapshot {
 	if s.Expected.Schedule != nil {
 		keys = append(keys, s.noteKey(backends.ScheduleNote))
 	}
-	// From a database the whole history spares a round trip at the end. A file is read again then in any case.
-	query := backends.Query{Key: key, Record: true, Notes: keys, Brief: !lock.StoresLeases(s.backend)}
+	// From a database the whole history spares a round trip at the end. A file is read again then in any case,
+	// so only [Store.AlternatingHost] needs more than its first line.
+	wholeHistory := lock.StoresLeases(s.backend) || s.backend.Terms().Unshared != nil
+	query := backends.Query{Key: key, Record: true, Notes: keys, Brief: !wholeHistory}
 	state, err := s.read(ctx, min(system.StoreTime, lease/6), query)
 	if err != nil { // a record that hangs stops only a run that depends on it
 		state.Notes = s.readNotes(ctx, min(system.AnswerTime, lease/3), keys...)
@@ -113,7 +116,7 @@ func (s *Store) Snapshot(ctx context.Context, key backends.Key) Snapshot {
 	return snapshot
 }
 
-// summaryOf returns the first line of a history, which is far quicker to decode than all of it.
+// summaryOf returns the first line of a history, which spares a run the search through the listed runs.
 func summaryOf(history backends.Note) backends.Note {
 	line, _, _ := bytes.Cut(history.Text, []byte("\n"))
 	return backends.Note{Text: line, Err: history.Err, Exists: history.Exists}

@@ -29,7 +29,9 @@ type Options struct {
 	Expected notes.Expectation
 	// RecordFlag names the flag by which the run would fail without its record, if it has one.
 	RecordFlag string
-	Observe    event.Observer
+	// NameHolders has the run look up who is in its way, to tell the user.
+	NameHolders bool
+	Observe     event.Observer
 }
 
 // A Store reads and writes the state of one name for one run. It has no state of its own.

@@ -32,8 +32,7 @@ type Lock interface {
 	Changes() <-chan struct{}
 }
 
-// Options say what a supervisor listens to, and how it treats the job. The Request of package guard
-// describes the limits.
+// Options say what a supervisor listens to, and how it treats the job.
 type Options struct {
 	Signals <-chan os.Signal
 	Stops   <-chan backends.StopReason
@@ -41,12 +40,19 @@ type Options struct {
 	// Overlaps has a value if another run has had the lock for a while, although it may be back.
 	Overlaps <-chan lock.Loss
 	Observe  event.Observer
+	Limits
+}
 
-	MaxTime          time.Duration
-	Grace            time.Duration
+// Limits say when and how a job is stopped. A zero duration turns its feature off.
+type Limits struct {
+	MaxTime time.Duration
+	Grace   time.Duration
+	// GraceAfterSignal has KILL follow a forwarded signal too.
 	GraceAfterSignal bool
-	ContinueOnLoss   bool
-	HoldForChildren  bool
+	// ContinueOnLoss lets a job whose lock is lost finish.
+	ContinueOnLoss bool
+	// HoldForChildren has the job last until its last descendant is gone.
+	HoldForChildren bool
 }
 
 // An End tells how a job ended.

@@ -72,8 +72,7 @@ func TestWaitReturnsWhenAllOfAStoppedJobIsGone(t *testing.T) {
 				Stops:   stops,
 				Lock:    heldLock{losses},
 				Observe: new(guardtest.Events).Observe,
-				MaxTime: time.Hour,
-				Grace:   grace,
+				Limits:  supervise.Limits{MaxTime: time.Hour, Grace: grace},
 			})
 			if err != nil {
 				t.Fatal(err)

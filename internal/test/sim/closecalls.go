@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"runlock/guard"
+	"runlock/guard/supervise"
 )
 
 // A CloseCall is a scenario whose faults must be so well timed that a drawn one has them only once
@@ -62,7 +63,7 @@ var CloseCalls = []CloseCall{
 		at := 500*milli + shift
 		return Scenario{
 			Kind: Token, Lease: shortLease,
-			Calls: []Call{{Request: guard.Request{Slots: 1, Grace: time.Hour}, Job: longJob}},
+			Calls: []Call{{Request: guard.Request{Slots: 1, Limits: supervise.Limits{Grace: time.Hour}}, Job: longJob}},
 			Faults: []Fault{
 				{Kind: Stall, At: at, For: second},
 				{Kind: Stall, At: at + 1003*milli, For: time.Minute},
@@ -91,7 +92,7 @@ var CloseCalls = []CloseCall{
 			Kind: Kernel,
 			Calls: []Call{
 				{Request: plain},
-				{Host: 1, At: 50 * milli, Request: guard.Request{Slots: 1, Grace: second}, Job: longJob},
+				{Host: 1, At: 50 * milli, Request: guard.Request{Slots: 1, Limits: supervise.Limits{Grace: second}}, Job: longJob},
 				{Host: 1, At: 100 * milli, Stop: true, Request: waiting},
 			},
 			Faults: []Fault{{Kind: Stall, At: at, For: 200 * milli}, {Kind: TakeAway, At: 40 * milli}},
@@ -101,8 +102,8 @@ var CloseCalls = []CloseCall{
 		return Scenario{
 			Kind: Kernel,
 			Calls: []Call{
-				{Request: guard.Request{Slots: 1, ContinueOnLoss: true}, Job: JobPlan{Length: 100 * milli}},
-				{Host: 1, At: 50 * milli, Request: guard.Request{Slots: 1, Grace: second}, Job: longJob},
+				{Request: guard.Request{Slots: 1, Limits: supervise.Limits{ContinueOnLoss: true}}, Job: JobPlan{Length: 100 * milli}},
+				{Host: 1, At: 50 * milli, Request: guard.Request{Slots: 1, Limits: supervise.Limits{Grace: second}}, Job: longJob},
 				{Host: 1, At: 90 * milli, Stop: true, Request: waiting},
 			},
 			Faults: []Fault{{Kind: TakeAway, At: 40 * milli}},
@@ -274,7 +275,7 @@ var CloseCalls = []CloseCall{
 			Calls: []Call{
 				{
 					At:      45 * second,
-					Request: guard.Request{Slots: 1, OncePer: time.Minute, ContinueOnLoss: true},
+					Request: guard.Request{Slots: 1, OncePer: time.Minute, Limits: supervise.Limits{ContinueOnLoss: true}},
 					Job:     JobPlan{Length: 3 * second},
 				},
 				{Host: 1, At: 45200 * milli, Request: twoTries, Job: failing},

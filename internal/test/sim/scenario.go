@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"runlock/guard"
+	"runlock/guard/supervise"
 )
 
 // A Kind is the way in which a backend behaves.
@@ -271,13 +272,15 @@ func (s *Scenario) drawFlags(d dice, period time.Duration) guard.Request {
 	}
 	r := guard.Request{
 		Slots: 1, Wait: pick(d, 0, 0, 1+d.upTo(2*s.scale()), guard.Forever),
-		MinHold: sometimes(6, d.upTo(s.scale())), MaxTime: sometimes(6, d.upTo(s.scale())),
-		Grace:            pick(d, 0, time.Second, 10*time.Second),
-		GraceAfterSignal: d.oneIn(3),
-		ContinueOnLoss:   d.oneIn(6),
-		NameHolders:      d.oneIn(4),
-		DescribeHolders:  d.oneIn(4),
-		HoldForChildren:  d.oneIn(4),
+		MinHold: sometimes(6, d.upTo(s.scale())),
+		Limits: supervise.Limits{
+			MaxTime:          sometimes(6, d.upTo(s.scale())),
+			Grace:            pick(d, 0, time.Second, 10*time.Second),
+			GraceAfterSignal: d.oneIn(3),
+			ContinueOnLoss:   d.oneIn(6),
+			HoldForChildren:  d.oneIn(4),
+		},
+		NameHolders: d.oneIn(3),
 	}
 	if !s.NoStore {
 		r.Replace, r.OncePer, r.AlertAfter = d.oneIn(3), sometimes(3, period), sometimes(8, d.upTo(s.scale()))
