@@ -55,7 +55,7 @@ func (p *page) printWrapped(label, words string, v health.Verdict) {
 // wrapText breaks lines at spaces, and within a word only if that is longer than a line. Like all
 // widths here, this one is in a terminal's columns, of which 夜 takes two.
 func wrapText(words string, width int) (lines []string) {
-	for displaywidth.String(words) > width {
+	for columnsOf(words) > width {
 		end := strings.LastIndex(displaywidth.TruncateString(words, width+1, ""), " ")
 		if end <= 0 {
 			end = len(displaywidth.TruncateString(words, width, ""))
@@ -67,7 +67,7 @@ func wrapText(words string, width int) (lines []string) {
 }
 
 func padded(words string, width int) string {
-	return words + strings.Repeat(" ", max(0, width-displaywidth.String(words)))
+	return words + strings.Repeat(" ", max(0, width-columnsOf(words)))
 }
 
 // relative reads as in "3m ago" or "in 26h".
@@ -109,4 +109,10 @@ func roughDuration(d time.Duration) string {
 		return strconv.Itoa(int(d/time.Hour)) + "h"
 	}
 	return strconv.Itoa(int(d/text.Day)) + "d"
+}
+
+// columnsOf returns how wide a text is on a terminal. Unicode joins the sound marks of half-width katakana to
+// their letter, but terminals give each a column.
+func columnsOf(words string) int {
+	return displaywidth.String(words) + strings.Count(words, "\uff9e") + strings.Count(words, "\uff9f")
 }

@@ -47,7 +47,7 @@ func startTable[R any](p *page, columns []column[R], rows []R) table[R] {
 	}
 	for _, row := range rows {
 		for i, c := range t.columns {
-			t.widths[i] = max(t.widths[i], displaywidth.String(text.Printable(c.cell(row))))
+			t.widths[i] = max(t.widths[i], columnsOf(text.Printable(c.cell(row))))
 		}
 	}
 	t.fitPage()
@@ -87,19 +87,19 @@ func (t table[R]) printCells(cells []string, v health.Verdict) {
 // name, since the end of that tells similar hosts apart.
 func shorten(host string, width int) string {
 	const mark = ".."
-	if displaywidth.String(host) <= width {
+	if columnsOf(host) <= width {
 		return host
 	}
 	room := width - len(mark)
 	for dot := strings.LastIndex(host, "."); dot > 0; dot = strings.LastIndex(host, ".") {
 		host = host[:dot]
-		if displaywidth.String(host) <= room {
+		if columnsOf(host) <= room {
 			return host + mark
 		}
 	}
 	tail := host
 	letters := displaywidth.StringGraphemes(host)
-	for displaywidth.String(tail) > room-room/2 && letters.Next() {
+	for columnsOf(tail) > room-room/2 && letters.Next() {
 		tail = tail[len(letters.Value()):]
 	}
 	return displaywidth.TruncateString(host, room/2, "") + mark + tail

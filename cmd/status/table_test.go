@@ -13,7 +13,7 @@ func TestColumnsLineUpAfterWideNames(t *testing.T) {
 	t.Parallel()
 	dir := bed.Dir(t)
 	// The spaces bring each name to the ten columns of the widest, and add the gap.
-	cells := []string{"plain       ", "夜間の集計  ", "🚀-ship     ", "🇯🇵          ", "cafe\u0301        "}
+	cells := []string{"plain       ", "夜間の集計  ", "🚀-ship     ", "🇯🇵          ", "cafe\u0301        ", "ﾊﾞｯｸｱｯﾌﾟ    "}
 	for _, cell := range cells {
 		bed.Run(t, "--dir", dir, "-n", strings.TrimSpace(cell), "true").Silent(0)
 	}
