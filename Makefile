@@ -3,6 +3,7 @@ DESTDIR ?=
 BINARY  ?= runlock
 MYSQLD  ?= .cache/mysql-8.4/bin/mysqld
 PGBIN   ?= .cache/postgresql/bin
+OLDEST_PGBIN ?= .cache/postgresql-14/bin
 SEED    ?= 1
 MINUTES ?= 8
 
@@ -52,13 +53,14 @@ test-slow:
 	@$(NEED) gcc gcc libc6-dev >/dev/null
 	$(WITH_SERVERS) $(TEST) -race -run '$(SLOW)' $(SLOW_PACKAGES)
 
-# Adds MySQL 8.4 and the newest PostgreSQL, from conda-forge unless MYSQLD and PGBIN name others, and the whole
+# Adds MySQL 8.4 and the newest and oldest PostgreSQL, from conda-forge unless variables name others, and the whole
 # conformance suite behind PgBouncer. The test of Group Replication needs root.
-test-full: test test-slow $(MYSQLD) $(PGBIN)/postgres
+test-full: test test-slow $(MYSQLD) $(PGBIN)/postgres $(OLDEST_PGBIN)/postgres
 	@{ $(NEED) ip iproute2 && $(NEED) pgbouncer pgbouncer; } >/dev/null
 	export RUNLOCK_TEST_SERVER=$(abspath $(MYSQLD)) RUNLOCK_TEST_POSTGRES=$(abspath $(PGBIN)) && \
 		$(TEST) -race -tags mysql ./backends/mysql/... ./backends/postgres/... ./internal/test/soak && \
 		$(TEST) -race -tags mysql ./internal/test/conformance -pooled
+	RUNLOCK_TEST_POSTGRES=$(abspath $(OLDEST_PGBIN)) $(TEST) -race ./backends/postgres/...
 
 # Runs runlock.exe and the Windows unit tests under Wine.
 test-windows:
@@ -105,3 +107,6 @@ $(NFPM):
 
 .cache/postgresql/bin/postgres:
 	micromamba create -y -p $(CURDIR)/.cache/postgresql -c conda-forge postgresql
+
+.cache/postgresql-14/bin/postgres:
+	micromamba create -y -p $(CURDIR)/.cache/postgresql-14 -c conda-forge postgresql=14

@@ -103,7 +103,7 @@ func (r *reporter) step(e event.Event) {
 			r.sayIf(r.notices, "waiting for lock %q: %v", name, e.Err)
 			break
 		}
-		r.sayIf(r.notices && r.req.Wait == 0, "lock %q is leased to a run that may be dead; "+
+		r.sayIf(r.verbose || r.notices && r.req.Wait == 0, "lock %q is leased to a run that may be dead; "+
 			"waiting for it to renew the lease or lose it", name)
 	case event.Outage:
 		r.sayIf(r.verbose, "riding out an outage: %v", e.Err)

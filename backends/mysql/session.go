@@ -21,7 +21,7 @@ const (
 
 	// baseSettings overrides what a server or an account may have set up for other clients.
 	// Each server skips the other's versioned comment.
-	baseSettings = "SET NAMES utf8mb4, sql_select_limit = 18446744073709551615, " +
+	baseSettings = "SET NAMES utf8mb4, sql_select_limit = 9223372036854775807, " +
 		"/*M! max_statement_time = 0, */ /*!50708 max_execution_time = 0, */ "
 	// tableSettings end any transaction that init_connect has begun, by turning autocommit off and
 	// on. They also have the server give up on a locked table before runlock does. Otherwise an

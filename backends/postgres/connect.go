@@ -28,6 +28,8 @@ var errUnreplicated = errors.New("the wait for a synchronous standby was cancell
 type connection struct {
 	*pgconn.PgConn
 	unreplicated bool // the server has warned of that during the last query
+	// lacksTimeline is true of some services. The next connection may reach another server, so it asks again.
+	lacksTimeline bool
 }
 
 type login struct {
@@ -78,7 +80,7 @@ func offerLogin(ctx context.Context, host *pgconn.Config, logins chan<- login) {
 
 // moreTelling prefers a refusal that will not pass, such as of the password, and then a host that may be the primary.
 func moreTelling(earlier, later error) error {
-	if earlier == nil || isStandby(earlier) || (isRefusal(later) && !isRefusal(earlier)) {
+	if earlier == nil || isNotPrimary(earlier) || (isPermanent(later) && !isPermanent(earlier)) {
 		return later
 	}
 	return earlier

@@ -1,11 +1,13 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,27 +20,33 @@ import (
 // The server's error codes that runlock acts on.
 const (
 	protocolViolation     = "08P01" // also every error of PgBouncer's own
-	notSupported          = "0A000" // on a standby, a transaction that may write
+	notSupported          = "0A000"
+	divisionByZero        = "22012"
+	untranslatable        = "22P05"
 	readOnly              = "25006"
 	badAuthorization      = "28000"
 	badPassword           = "28P01"
 	unknownDatabase       = "3D000"
 	unknownSchema         = "3F000"
 	insufficientPrivilege = "42501"
+	undefinedFunction     = "42883"
 	undefinedTable        = "42P01"
 	noSuchKey             = "42P10" // for ON CONFLICT
 	tooManyConnections    = "53300"
+	wrongState            = "55000"
 	lockNotAvailable      = "55P03"
 	queryCancelled        = "57014"
 )
 
-// code returns nothing unless the server has sent the error.
-func code(err error) string {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refusal.Code
-	}
-	return ""
+var errEncoding = errors.New("the database's encoding cannot store the lock's name")
+
+// refusalIn returns the server's error, or an empty one if the server has sent none.
+func refusalIn(err error) *pgconn.PgError {
+	refusal, _ := errors.AsType[*pgconn.PgError](err)
+	return cmp.Or(refusal, &pgconn.PgError{})
 }
+
+func code(err error) string { return refusalIn(err).Code }
 
 // An awayError is one that a restart or a failover gives.
 type awayError struct {
@@ -51,34 +59,23 @@ func (e awayError) Is(target error) bool {
 	return target == backends.ErrUnavailable || (e.unanswered && target == backends.ErrNoAnswer)
 }
 
-func isStandby(err error) bool {
-	return code(err) == notSupported || code(err) == readOnly || errors.Is(err, pgconn.ErrStandbyConnection)
-}
+// permanentClasses begin the codes of errors that only a person can mend: bad data, a violated constraint, the account,
+// the database, the schema, a right or a table, a limit of the server, and what a trigger raises.
+var permanentClasses = []string{"22", "23", "28", "3D", "3F", "42", "54", "P0"}
 
-// poolerOutages are in PgBouncer's messages when it cannot reach the server.
-var poolerOutages = []string{"timeout", "server conn crashed", "server login has been failing", "no more connections allowed", "shutting down"}
+// permanentWords name the same in the messages of poolers, which have one code for everything.
+const permanentWords = `(?i)password|authenticat|no such (database|user)|does not exist|(user|tenant) not found|no pool configured|` +
+	`permission denied|not permitted|login rejected|pg_hba|(ssl|tls) (\w+ )*required|unsupported startup|not specified`
 
-func isServerAway(refusal *pgconn.PgError) bool {
-	if refusal.Code == protocolViolation {
-		return slices.ContainsFunc(poolerOutages, func(words string) bool { return strings.Contains(refusal.Message, words) })
+// isPermanent reports whether the server has answered with an error that will not pass by itself. Any other
+// counts as an outage, since poolers and services have more ways to say that than a list could hold.
+func isPermanent(err error) bool {
+	refusal := refusalIn(err)
+	if slices.Contains(permanentClasses, refusal.Code[:min(2, len(refusal.Code))]) {
+		return true
 	}
-	const connection, rolledBack, intervention = "08", "40", "57"
-	class := refusal.Code[:min(2, len(refusal.Code))]
-	return slices.Contains([]string{connection, rolledBack, intervention}, class) ||
-		refusal.Code == tooManyConnections || refusal.Code == lockNotAvailable
-}
-
-// isRefusal reports whether the server has answered with an error that will not pass by itself.
-func isRefusal(err error) bool {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && !isServerAway(refusal) && !isStandby(err)
-}
-
-func inItsWords(refusal *pgconn.PgError) string {
-	if refusal == nil {
-		return ""
-	}
-	return " (" + refusal.Message + ")"
+	withoutNames := regexp.MustCompile(`"[^"]*"`).ReplaceAllString(refusal.Message, "")
+	return regexp.MustCompile(permanentWords).MatchString(withoutNames)
 }
 
 // explain gives an error its server and its cure.
@@ -91,14 +88,17 @@ func (b *backend) explain(err error) error {
 	switch {
 	case tooLong:
 		return b.failure(fmt.Sprintf("a row of runlock's tables has over %d MiB", maxRowBytes>>20), "delete that row")
-	case isStandby(err):
-		return awayError{error: b.failure("it is a standby, or read-only"+inItsWords(refusal), "use the primary, or list all hosts")}
+	case isNotPrimary(err):
+		return awayError{error: b.failure(errNotPrimary.Error(), "use the primary, or list all hosts")}
+	case code(err) == untranslatable:
+		return fmt.Errorf("%w; give the lock another name with -n, or use a database in UTF8", errEncoding)
 	case errors.Is(err, errUnreplicated):
 		return awayError{error: b.failure(err.Error(), "check the standby"), unanswered: true}
-	case refused && isServerAway(refusal):
-		return awayError{error: b.failure(refusal.Message, b.cureFor(refusal)), unanswered: !connecting && refusal.Code != lockNotAvailable}
-	case refused:
+	case isPermanent(err):
 		return b.failure(refusal.Message, b.cureFor(refusal))
+	case refused:
+		unanswered := !connecting && refusal.Code != lockNotAvailable
+		return awayError{error: b.failure(refusal.Message, b.cureFor(refusal)), unanswered: unanswered}
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled), pgconn.Timeout(err):
 		return awayError{error: b.failure("no answer in time", checkServer), unanswered: true}
 	case isNetwork && network.Op == "dial" && len(b.source.Hosts) > 1:
@@ -120,11 +120,11 @@ func (b *backend) explain(err error) error {
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return awayError{error: b.failure(lookup.Error(), "check the host's name")}
 	}
-	return b.failure(strings.Join(strings.Fields(errors.Unwrap(err).Error()), " "), "check the TLS settings and the account in --postgres")
+	cause := strings.Join(strings.Fields(errors.Unwrap(err).Error()), " ")
+	return b.failure(cause, "check the TLS settings and the account in --postgres")
 }
 
 func (b *backend) cureFor(refusal *pgconn.PgError) string {
-	schema, user := quoteName(b.source.Schema), quoteName(b.source.User)
 	switch refusal.Code {
 	case badPassword:
 		if b.source.Hosts[0].Password == "" {
@@ -137,63 +137,19 @@ func (b *backend) cureFor(refusal *pgconn.PgError) string {
 		return "a table of runlock lacks its primary key, as in the middle of a restore; finish that, or drop the table"
 	case unknownDatabase:
 		return "create the database, or correct its name"
-	case unknownSchema:
-		return fmt.Sprintf("correct the schema's name, or run CREATE SCHEMA %s AUTHORIZATION %s", schema, user)
 	case insufficientPrivilege:
-		return b.missingRight(refusal, b.source.User)
+		return fmt.Sprintf("run GRANT CONNECT ON DATABASE %s TO %s", quoteName(b.source.Database), quoteName(b.source.User))
 	case tooManyConnections:
 		return "raise that limit, or close other connections"
 	case lockNotAvailable, queryCancelled:
 		return "look for a session that has locked runlock's tables"
 	case protocolViolation:
-		if isServerAway(refusal) {
+		if !isPermanent(refusal) {
 			return "check the server behind the pooler, and the pooler's log"
 		}
 		return "check the pooler's log, and the user, password and database in --postgres"
 	}
 	return "check the server's log"
-}
-
-// missingRight goes by the server's routine and by names, since the message depends on its language.
-func (b *backend) missingRight(refusal *pgconn.PgError, role string) string {
-	user := quoteName(role)
-	switch {
-	case refusal.Routine == "InitPostgres", refusal.Routine == "CheckMyDatabase":
-		return fmt.Sprintf("run GRANT CONNECT ON DATABASE %s TO %s", quoteName(b.source.Database), user)
-	case refusal.Routine == "check_enable_rls":
-		return "turn off row security for runlock's tables"
-	case strings.Contains(refusal.Message, "_wal"):
-		return "run GRANT EXECUTE ON FUNCTION pg_current_wal_lsn, pg_walfile_name TO " + user
-	}
-	return b.grantCure(role)
-}
-
-func (b *backend) grantCure(role string) string {
-	t, schema, user := b.tables, quoteName(b.source.Schema), quoteName(role)
-	return fmt.Sprintf("run this, without INSERT, UPDATE and DELETE if the account only runs status: "+
-		"GRANT USAGE ON SCHEMA %[1]s TO %[2]s; GRANT SELECT, INSERT, UPDATE, DELETE ON %[3]s TO %[2]s",
-		schema, user, strings.Join([]string{t.lease, t.timeline, t.state, t.note}, ", "))
-}
-
-// explainAccess is explain for a query on the tables. For a missing right it asks the server two things. No right to
-// the tables can be granted before they exist. And behind a pooler, the role may differ from the name in the source.
-func (b *backend) explainAccess(ctx context.Context, err error) error {
-	refusal, refused := errors.AsType[*pgconn.PgError](err)
-	if !refused || refusal.Code != insufficientPrivilege {
-		return b.explain(err)
-	}
-	found, lookErr := b.send(ctx, "SELECT current_user, count(*) FROM pg_tables "+
-		"WHERE tablename = 'runlock_lease' AND schemaname = "+textValue(b.source.Schema))
-	if lookErr != nil {
-		return b.explain(err)
-	}
-	answer := found[0][0]
-	role, tables := answer.text(), answer.number()
-	if tables > 0 {
-		return b.failure(refusal.Message, b.missingRight(refusal, role))
-	}
-	return b.failure("the account may not create runlock's tables",
-		fmt.Sprintf("run GRANT USAGE, CREATE ON SCHEMA %s TO %s", quoteName(b.source.Schema), quoteName(role)))
 }
 
 func (b *backend) failure(cause, cure string) error {

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"runlock/backends"
 )
-
-// currentTimeline changes with each promotion of a standby. Any role may read it.
-const currentTimeline = "substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8)"
 
 // leaseSQL selects the leases of a name, or of all names if it is empty.
 func (b *backend) leaseSQL(name string) string {
@@ -43,15 +42,16 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 		wait, allowed = b.promotionWaitSQL(lease), b.tables.writableSQL()
 	}
 	sent := time.Now()
-	rows, err := b.write(ctx, append(b.noteTimeline(), b.putSQL(lease, over, wait, allowed))...)
+	put := transaction{onTimeline: b.noteTimeline(), statements: []string{b.putSQL(lease, over, wait, allowed)}}
+	rows, err := b.commit(ctx, put)
 	if err != nil {
 		return err
 	}
-	written, remaining := rows[0].number(), rows[0].duration()
-	hasRights, role := rows[0].text() == "t", rows[0].text()
+	written, remaining, hasRights := rows[0].number(), rows[0].duration(), rows[0].flag()
 	switch {
 	case !hasRights:
-		return b.failure("the account may not read and write all of runlock's tables", b.grantCure(role))
+		const message = "the account may not read and write all of runlock's tables"
+		return b.explainAccess(ctx, &pgconn.PgError{Code: insufficientPrivilege, Message: message})
 	case remaining > 0:
 		return &backends.FailoverWait{Left: remaining}
 	case written == 0:
@@ -62,9 +62,9 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 }
 
 // putSQL writes the lease if the condition allowed holds, and no time is left to wait. It selects the number
-// of rows written, that time, that condition, and the role.
+// of rows written, that time, and that condition.
 func (b *backend) putSQL(lease, over backends.Lease, wait, allowed string) string {
-	expires := "clock_timestamp() + " + intervalValue(lease.Term)
+	expires := "clock_timestamp() + " + intervalOf(fmt.Sprint(lease.Term.Microseconds()))
 	newRow := fmt.Sprintf("%s, %d, %s, %s, %d, %d, %s", textValue(lease.Name), lease.Slot,
 		textValue(lease.Run), textValue(lease.ProcessID), lease.Fence, lease.Term.Microseconds(), expires)
 	isOver := fmt.Sprintf("l.run = %s AND l.fence = %d AND l.expires = %s",
@@ -76,23 +76,25 @@ func (b *backend) putSQL(lease, over backends.Lease, wait, allowed string) strin
     term_us = excluded.term_us, expires = ` + expires + `
   WHERE l.run = excluded.run OR (` + isOver + `)
   RETURNING 1
-) SELECT (SELECT count(*) FROM put), ` + micros("remaining") + `, allowed, current_user FROM wait`
+) SELECT (SELECT count(*) FROM put), ` + micros("remaining") + `, allowed FROM wait`
 }
 
 // noteTimeline stores when a new timeline was first seen. The very first has no such time, and nobody waits for it.
 func (b *backend) noteTimeline() []string {
 	table := b.tables.timeline
 	return []string{
-		fmt.Sprintf("INSERT INTO %[1]s SELECT 1, %[2]s, NULL WHERE NOT EXISTS (SELECT FROM %[1]s) ON CONFLICT DO NOTHING", table, currentTimeline),
+		fmt.Sprintf("INSERT INTO %[1]s SELECT 1, %[2]s, NULL WHERE NOT EXISTS (SELECT FROM %[1]s) ON CONFLICT DO NOTHING",
+			table, currentTimeline),
 		fmt.Sprintf("UPDATE %[1]s SET timeline = %[2]s, since = clock_timestamp() WHERE timeline <> %[2]s", table, currentTimeline),
 	}
 }
 
 // promotionWaitSQL selects how much longer a newcomer must wait. Another host may have had a longer lease than the newcomer's.
 func (b *backend) promotionWaitSQL(lease backends.Lease) string {
-	longest := fmt.Sprintf("greatest(%d, (SELECT max(term_us) FROM %s WHERE name = %s)) * interval '1 microsecond'",
+	longest := fmt.Sprintf("greatest(%d, (SELECT max(term_us) FROM %s WHERE name = %s))",
 		lease.Term.Microseconds(), b.tables.lease, textValue(lease.Name))
-	return fmt.Sprintf("coalesce((SELECT max(since) FROM %s) + %s - clock_timestamp(), interval '0')", b.tables.timeline, longest)
+	return fmt.Sprintf("coalesce((SELECT max(since) FROM %s) + %s - clock_timestamp(), interval '0')",
+		b.tables.timeline, intervalOf(longest))
 }
 
 func (b *backend) EndLease(ctx context.Context, claim backends.Claim) error {
@@ -103,7 +105,8 @@ func (b *backend) EndLease(ctx context.Context, claim backends.Claim) error {
 
 // holds is the condition that the lease is the claim's. It also keeps the lease from changing hands until the write is committed.
 func (b *backend) holds(claim backends.Claim) string {
-	return "EXISTS (SELECT FROM " + b.tables.lease + " WHERE " + isKey(claim.Key) + " AND run = " + textValue(claim.Run) + " FOR SHARE)"
+	return "EXISTS (SELECT FROM " + b.tables.lease + " WHERE " + isKey(claim.Key) +
+		" AND run = " + textValue(claim.Run) + " FOR SHARE)"
 }
 
 func (b *backend) isHolding(claim backends.Claim) bool {

@@ -2,8 +2,11 @@ package postgres
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"runlock/backends/postgres/internal/source"
 )
 
 // maxConnections lets a heartbeat go out while another query hangs. A second is opened only when two are sent at once.
@@ -11,22 +14,23 @@ const maxConnections = 2
 
 // A pool lends connections, and keeps those that work.
 type pool struct {
-	hosts []*pgconn.Config
-	turns chan struct{}
-	idle  chan *connection
+	source   source.Source
+	hasTried atomic.Bool
+	turns    chan struct{}
+	idle     chan *connection
 }
 
-func newPool(hosts []*pgconn.Config) *pool {
+func newPool(src source.Source) *pool {
 	return &pool{
-		hosts: hosts,
-		turns: make(chan struct{}, maxConnections),
-		idle:  make(chan *connection, maxConnections),
+		source: src,
+		turns:  make(chan struct{}, maxConnections),
+		idle:   make(chan *connection, maxConnections),
 	}
 }
 
-// exec sends one simple query. If a connection that was kept has gone stale, it sends the query again
+// exec lends a connection for a query. If one that was kept has gone stale, it has the query sent again
 // on another, so every query must be safe to repeat.
-func (p *pool) exec(ctx context.Context, query string) ([]*pgconn.Result, error) {
+func (p *pool) exec(ctx context.Context, send func(*connection) ([]*pgconn.Result, error)) ([]*pgconn.Result, error) {
 	select {
 	case p.turns <- struct{}{}:
 		defer func() { <-p.turns }()
@@ -38,8 +42,8 @@ func (p *pool) exec(ctx context.Context, query string) ([]*pgconn.Result, error)
 		if err != nil {
 			return nil, err
 		}
-		results, err := conn.exec(ctx, query)
-		if !conn.IsClosed() && !isStandby(err) { // after a switchover, a new connection may find the primary
+		results, err := send(conn)
+		if !conn.IsClosed() && !isNotPrimary(err) { // after a switchover, a new connection may find the primary
 			p.idle <- conn
 			return results, err
 		}
@@ -56,9 +60,26 @@ func (p *pool) get(ctx context.Context) (conn *connection, reused bool, err erro
 	case conn = <-p.idle:
 		return conn, true, nil
 	default:
-		conn, err = connectToAny(ctx, p.hosts)
+		conn, err = connectToAny(ctx, p.hosts())
 		return conn, false, err
 	}
+}
+
+// hosts returns how to log in to each now.
+func (p *pool) hosts() (hosts []*pgconn.Config) {
+	reread := p.hasTried.Swap(true)
+	for i, host := range p.source.Hosts {
+		host = host.Copy()
+		if reread {
+			account := p.source.Reread(i)
+			host.User, host.Password = account.User, account.Password
+		}
+		if len(p.source.Hosts) > 1 {
+			host.ValidateConnect = checkPrimary
+		}
+		hosts = append(hosts, host)
+	}
+	return hosts
 }
 
 // close closes the connections that are not in use.

@@ -20,14 +20,15 @@ var _ backends.Leaser = (*backend)(nil)
 // Options are the flags of the PostgreSQL backend.
 type Options struct {
 	Source string
-	Lease  time.Duration // zero for the default
+	Lease  time.Duration // zero for the source's, or the default
 }
 
 type backend struct {
-	source source.Source
-	lease  time.Duration
-	tables tables
-	pool   *pool
+	source  source.Source
+	lease   time.Duration
+	schemas []string // where the tables may be
+	tables  tables
+	pool    *pool
 
 	mu sync.Mutex
 	// heldUntil has when each granted lease ends. Only until then may its run write it right after a promotion.
@@ -40,19 +41,28 @@ func New(options Options) (backends.Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &backend{
+	b := &backend{
 		source:    src,
-		lease:     cmp.Or(options.Lease, duration.DefaultLease),
+		lease:     cmp.Or(options.Lease, src.Lease, duration.DefaultLease),
+		schemas:   schemasFor(src.Schema),
 		tables:    tablesIn(src.Schema),
-		pool:      newPool(src.Hosts),
+		pool:      newPool(src),
 		heldUntil: map[backends.Claim]time.Time{},
-	}, nil
+	}
+	if len(b.schemas) > 1 {
+		b.tables = tablesIn("") // each query finds them
+	}
+	return b, nil
 }
 
 func (b *backend) Terms() backends.Terms { return backends.Terms{Lease: b.lease} }
 
 func (b *backend) Where() string {
-	return fmt.Sprintf("schema %q of database %q on the PostgreSQL server at %s", b.source.Schema, b.source.Database, b.source.Servers)
+	where := fmt.Sprintf("database %q on the PostgreSQL server at %s", b.source.Database, b.source.Servers)
+	if len(b.schemas) > 1 {
+		return where
+	}
+	return fmt.Sprintf("schema %q of %s", b.source.Schema, where)
 }
 
 func (b *backend) Close() error {
@@ -61,9 +71,12 @@ func (b *backend) Close() error {
 }
 
 // LockIDs is a stored format.
-func (b *backend) LockIDs(key backends.Key) []string {
+func (b *backend) LockIDs(key backends.Key) (ids []string) {
 	const format = "postgres\x00%s\x00%s\x00%s\x00%s\x00%d"
-	return []string{fmt.Sprintf(format, b.source.Servers, b.source.Database, b.source.Schema, key.Name, key.Slot)}
+	for _, schema := range b.schemas {
+		ids = append(ids, fmt.Sprintf(format, b.source.Servers, b.source.Database, schema, key.Name, key.Slot))
+	}
+	return ids
 }
 
 func (b *backend) Warnings() []backends.Warning {

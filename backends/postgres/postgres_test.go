@@ -112,12 +112,12 @@ func TestMissingRightIsAnsweredWithItsGrant(t *testing.T) {
 	t.Parallel()
 	server := bed.NewPostgres(t)
 	server.Exec(t, "REVOKE ALL ON SCHEMA public FROM PUBLIC; REVOKE CONNECT ON DATABASE postgres FROM PUBLIC")
-	for _, rights := range [][]string{{"CONNECT", "CREATE"}, {"CONNECT", "SELECT"}} { // the first makes the tables
+	for _, rights := range [][]string{{"CONNECT", "CREATE"}, {"CONNECT", "USAGE"}} { // the first makes the tables
 		c := newClient(t, server)
 		c = c.from(strings.Replace(c.URL(), "?schema="+c.User, "", 1))
 		for _, right := range rights {
 			line := c.run("echo", "ran").Complained(125, right).Stderr
-			server.Exec(t, regexp.MustCompile(`GRANT .*`).FindString(line))
+			server.Exec(t, regexp.MustCompile(`(GRANT|CREATE SCHEMA) .*`).FindString(line))
 		}
 		c.run("echo", "ran").Printed("ran\n")
 		c.run("--forget").Silent(0)
@@ -242,17 +242,21 @@ func TestFreshLeaseIsBusyAtOnceAndAnOldOneIsWatched(t *testing.T) {
 func TestRunNeedsFewQueriesAndLogins(t *testing.T) {
 	t.Parallel()
 	server := bed.NewPostgres(t, "--log-statement=all", "--log-connections=on")
-	c := newClient(t, server).with("--lease", "1h")
-	c.run("true").Silent(0) // makes the tables
-	var logins, queries int
-	for range 5 { // a slow machine adds a heartbeat, so the best of a few runs counts
-		before := len(bed.Read(server.Dir + "/log"))
-		c.run("true").Silent(0)
-		log := bed.Read(server.Dir + "/log")[before:]
-		logins, queries = strings.Count(log, "connection authorized"), strings.Count(log, "statement: ")
-		if logins == 1 && 0 < queries && queries <= 8 {
-			return
+	inPublic := newApplication(t, server, "")
+	inPublic.makeTablesInPublic()
+	for _, c := range []client{newClient(t, server), newApplication(t, server, "").client, inPublic.client} {
+		c = c.with("--lease", "1h")
+		c.run("true").Silent(0) // makes the tables
+		logins, queries := 100, 100
+		for range 3 { // a slow machine adds a heartbeat, so the best of a few runs counts
+			before := len(bed.Read(server.Dir + "/log"))
+			c.run("true").Silent(0)
+			log := bed.Read(server.Dir + "/log")[before:]
+			logins = min(logins, strings.Count(log, "connection authorized"))
+			queries = min(queries, strings.Count(log, "statement: "))
+		}
+		if logins != 1 || queries == 0 || queries > 8 {
+			t.Errorf("a run takes %d logins and %d queries", logins, queries)
 		}
 	}
-	t.Errorf("a run takes %d logins and %d queries", logins, queries)
 }

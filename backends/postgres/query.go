@@ -3,8 +3,11 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (
@@ -24,25 +27,55 @@ const (
 const settings = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE;
 SET LOCAL statement_timeout = %d; SET LOCAL lock_timeout = %d; SET LOCAL row_security = off;
 SET LOCAL search_path = pg_catalog; SET LOCAL client_min_messages = warning;
-SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
-`
+SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
 
-// send runs statements as one transaction, and returns the rows of each.
-func (b *backend) send(ctx context.Context, statements ...string) ([][]row, error) {
-	limit := longestStatement
-	if deadline, ok := ctx.Deadline(); ok {
-		limit = max(time.Millisecond, time.Until(deadline))
-	}
-	query := fmt.Sprintf(settings, limit.Milliseconds(), lockTime.Milliseconds()) + strings.Join(statements, ";\n")
-	results, err := b.pool.exec(ctx, query)
+// A transaction is sent as one query.
+type transaction struct {
+	// writes has a server refuse it if that is set to be read-only.
+	writes bool
+	// onTimeline go first, and are left out on a server that cannot tell its timeline.
+	onTimeline []string
+	statements []string
+}
+
+// send returns the rows of each statement.
+func (b *backend) send(ctx context.Context, t transaction) ([][]row, error) {
+	results, err := b.pool.exec(ctx, func(conn *connection) ([]*pgconn.Result, error) {
+		results, err := conn.exec(ctx, b.queryFor(ctx, conn, t))
+		if !isUnsupported(err) {
+			return results, err
+		}
+		if err := conn.findWhatIsUnsupported(ctx); err != nil {
+			return nil, err
+		}
+		return conn.exec(ctx, b.queryFor(ctx, conn, t))
+	})
 	if err != nil {
 		return nil, err
 	}
 	var rows [][]row
-	for _, result := range results[len(results)-len(statements):] {
+	for _, result := range results[len(results)-len(t.statements):] {
 		rows = append(rows, rowsOf(result))
 	}
 	return rows, nil
+}
+
+func (b *backend) queryFor(ctx context.Context, conn *connection, t transaction) string {
+	limit := longestStatement
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = max(time.Millisecond, time.Until(deadline))
+	}
+	first := []string{fmt.Sprintf(settings, limit.Milliseconds(), lockTime.Milliseconds())}
+	if t.writes {
+		first = append(first, "SELECT set_config('transaction_read_only', 'on', true) WHERE "+setToReadOnly)
+	}
+	if len(b.schemas) > 1 {
+		first = append(first, findTables)
+	}
+	if conn.lacksTimeline {
+		t.onTimeline = nil
+	}
+	return strings.Join(slices.Concat(first, t.onTimeline, t.statements), ";\n")
 }
 
 // read finds no rows if no run has made the tables yet.
@@ -55,14 +88,19 @@ func (b *backend) read(ctx context.Context, statement string) (rows []row, _ err
 	return rows, err
 }
 
-// write makes the tables if it finds none. It returns the rows of the last statement.
 func (b *backend) write(ctx context.Context, statements ...string) ([]row, error) {
-	results, err := b.send(ctx, statements...)
+	return b.commit(ctx, transaction{statements: statements})
+}
+
+// commit makes the tables if it finds none. It returns the rows of the last statement.
+func (b *backend) commit(ctx context.Context, t transaction) ([]row, error) {
+	t.writes = true
+	results, err := b.send(ctx, t)
 	if code(err) == undefinedTable {
-		if _, err := b.send(ctx, b.tables.create()...); err != nil {
-			return nil, b.explainAccess(ctx, err)
+		if err := b.makeTables(ctx); err != nil {
+			return nil, err
 		}
-		results, err = b.send(ctx, statements...)
+		results, err = b.send(ctx, t)
 	}
 	if err != nil {
 		return nil, b.explainAccess(ctx, err)

@@ -56,11 +56,19 @@ func (b *backend) readParts(ctx context.Context, parts []part) error {
 	for _, p := range parts {
 		statements = append(statements, p.statement)
 	}
-	results, err := b.send(ctx, statements...)
+	results, err := b.send(ctx, transaction{statements: statements})
+	if code(err) == undefinedTable {
+		s, siteErr := b.findSite(ctx)
+		switch {
+		case siteErr != nil || s.tables == 0:
+			return siteErr
+		case s.tables < tableCount && len(parts) > 1:
+			return cmp.Or(b.readParts(ctx, parts[:1]), b.readParts(ctx, parts[1:]))
+		}
+		results, err = b.send(ctx, transaction{statements: statements}) // it may just have been made or moved
+	}
 	switch {
-	case code(err) == undefinedTable && len(parts) > 1:
-		return cmp.Or(b.readParts(ctx, parts[:1]), b.readParts(ctx, parts[1:]))
-	case code(err) == undefinedTable:
+	case code(err) == undefinedTable && len(parts) == 1:
 		return nil
 	case err != nil:
 		return b.explainAccess(ctx, err)

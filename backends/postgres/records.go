@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"runlock/backends"
 	"runlock/backends/internal/filename"
@@ -54,6 +55,21 @@ func scanRecord(r row) (s storedRecord) {
 
 // Save is always durable. It writes only while the lease is the run's, so a write that lands late changes nothing.
 func (b *backend) Save(ctx context.Context, r backends.Record, _ bool) error {
+	err := b.save(ctx, r)
+	if errors.Is(err, errEncoding) {
+		r.Host, r.User, r.Program = inASCII(r.Host), inASCII(r.User), inASCII(r.Program)
+		return b.save(ctx, r)
+	}
+	return err
+}
+
+// inASCII writes other characters as \u0431, which any encoding can store.
+func inASCII(text string) string {
+	quoted := strconv.QuoteToASCII(text)
+	return quoted[1 : len(quoted)-1]
+}
+
+func (b *backend) save(ctx context.Context, r backends.Record) error {
 	rows, err := b.write(ctx, fmt.Sprintf(`INSERT INTO %s AS s
 (name, slot, format, run, host, username, pid, program, started, ended, exit_status, window_used)
 SELECT %s, %d, %d, %s, %s, %s, %d, %s, %s, %s, %d, %s WHERE %s

@@ -3,16 +3,28 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"runlock/backends"
 )
 
-// tables has the name of each table, with its schema. Without that, two roles could each have their own.
+const tableCount = 4
+
+// tables has the name of each table.
 type tables struct{ lease, timeline, state, note string }
 
+// tablesIn names the schema too, unless that is empty. The role's own search path never counts, or two roles
+// could each have their own tables.
 func tablesIn(schema string) tables {
-	prefix := quoteName(schema) + ".runlock_"
+	prefix := "runlock_"
+	if schema != "" {
+		prefix = quoteName(schema) + "." + prefix
+	}
 	return tables{lease: prefix + "lease", timeline: prefix + "timeline", state: prefix + "state", note: prefix + "note"}
+}
+
+func (t tables) list() string {
+	return strings.Join([]string{t.lease, t.timeline, t.state, t.note}, ", ")
 }
 
 // creationLock is the key of an advisory lock: "runlock" in ASCII. Without it, runs that make the tables at once would fail.
@@ -21,8 +33,6 @@ const creationLock = 0x72756e6c6f636b
 // create is a stored format.
 func (t tables) create() []string {
 	return []string{
-		"SET LOCAL lock_timeout = 0", // the run that is first may have a slow disk
-		fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", creationLock),
 		"CREATE TABLE IF NOT EXISTS " + t.lease + ` (
   name    text COLLATE "C" NOT NULL,
   slot    smallint NOT NULL,
@@ -68,7 +78,7 @@ func (t tables) create() []string {
 // writableSQL is the condition that the account can read and write the records and the notes.
 func (t tables) writableSQL() string {
 	return fmt.Sprintf("(SELECT bool_and(has_table_privilege(name, privilege)) "+
-		"FROM unnest(ARRAY[%s, %s]) AS name, unnest(ARRAY['SELECT', 'INSERT', 'UPDATE']) AS privilege)",
+		"FROM (VALUES (%s), (%s)) AS t (name), (VALUES ('SELECT'), ('INSERT'), ('UPDATE')) AS p (privilege))",
 		textValue(t.state), textValue(t.note))
 }
 

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"encoding/hex"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +15,7 @@ import (
 func bytesValue(data []byte) string { return "decode('" + hex.EncodeToString(data) + "', 'hex')" }
 
 func textValue[T ~string](text T) string {
-	return "convert_from(" + bytesValue([]byte(strings.ToValidUTF8(string(text), "?"))) + ", 'UTF8')"
+	return "pg_catalog.convert_from(" + bytesValue([]byte(strings.ToValidUTF8(string(text), "?"))) + ", 'UTF8')"
 }
 
 // timeValue truncates where the server would round, which could move a start into the next window.
@@ -27,15 +26,16 @@ func timeValue(t time.Time) string {
 	return "'" + t.UTC().Format("2006-01-02 15:04:05.000000") + "+00'::timestamptz"
 }
 
-func intervalValue(d time.Duration) string {
-	return fmt.Sprintf("interval '%d microseconds'", d.Microseconds())
+// intervalOf takes an expression for a number of microseconds. Before version 15, a literal overflows at 35 minutes.
+func intervalOf(micros string) string {
+	return "(" + micros + "::float8 * interval '1 microsecond')"
 }
 
 func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // micros selects a time or an interval as a number, which no setting of the session can change.
 func micros(expression string) string {
-	return "(extract(epoch FROM " + expression + ") * 1000000)::bigint"
+	return "(extract(epoch FROM " + expression + ") OPERATOR(pg_catalog.*) 1000000)::bigint"
 }
 
 // A row is the columns of a result, as text. Each method takes the next one. NULL reads as the zero value.
@@ -59,6 +59,8 @@ func (r *row) number() int64 {
 	n, _ := strconv.ParseInt(r.text(), 10, 64)
 	return n
 }
+
+func (r *row) flag() bool { return r.text() == "t" }
 
 func (r *row) duration() time.Duration { return time.Duration(r.number()) * time.Microsecond }
 

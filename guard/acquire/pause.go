@@ -31,6 +31,10 @@ func (a *Acquirer) preview(ctx context.Context) (*backends.State, error) {
 	if inQueue {
 		a.seeQueue(preview)
 	}
+	if inQueue && preview.Leased != nil && (a.ahead() > 0 || len(preview.Pauses) > 0) {
+		// A waiter that does not ask for the lock must know its leases too, in case they vanish with the queue.
+		_, _ = a.source.KnownBusy(ctx, a.Name, preview.Leased)
+	}
 	if errors.Is(preview.PausesErr, backends.ErrUnavailable) {
 		return nil, preview.PausesErr // even a run that ignores pauses must see the queue before it asks for the lock
 	}

@@ -63,7 +63,7 @@ func (a *Acquirer) ahead() int {
 }
 
 func (a *Acquirer) seeQueue(preview state.Preview) {
-	if err := a.queue.member.See(preview.Queue, preview.Pauses); err != nil && !isAway(err) {
+	if err := a.queue.member.See(preview.Queue, preview.Pauses); err != nil && preview.PausesErr == nil {
 		a.queueFailed(err)
 	}
 }

@@ -46,7 +46,7 @@ func (s *leasedSource) leases(ctx context.Context, name string, seen *backends.S
 func (s *leasedSource) KnownBusy(ctx context.Context, name string, seen *backends.State) (map[int]error, error) {
 	// On a single server a live holder soon has its session again, and then there is a queue to join.
 	slots := s.watch.slots(SessionIsProof(s.backend))
-	if len(slots) == 0 {
+	if len(slots) == 0 && (seen == nil || SessionIsProof(s.backend)) {
 		return nil, nil
 	}
 	read := func(ctx context.Context) ([]backends.Lease, error) { return s.leases(ctx, name, seen) }

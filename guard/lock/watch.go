@@ -18,6 +18,13 @@ func unchanged(earlier, later backends.Lease) bool {
 	return earlier.Claim == later.Claim && earlier.Fence == later.Fence && earlier.Expires.Equal(later.Expires)
 }
 
+// setBack reports whether a write of a lease was undone between two readings, as by a restore or a TRUNCATE.
+// A holder that ends its lease leaves the fence and the time as they are.
+func setBack(earlier, later backends.Lease) bool {
+	lapsedEarly := later.Claim == earlier.Claim && later.Expires.Before(earlier.Expires) && later.Left <= 0
+	return later.Fence < earlier.Fence || lapsedEarly
+}
+
 // A watch remembers other runs' leases from one attempt to the next. That tells a live holder, which
 // renews its lease, from a dead one.
 type watch struct {
@@ -33,6 +40,7 @@ type observation struct {
 	lease   backends.Lease
 	since   time.Time // when it was first seen as it is
 	renewed time.Time // when its holder last showed a sign of life, or zero
+	missing bool      // the lease has vanished, at the time of since
 }
 
 // stale reports whether the holder has shown no sign of life, or has missed a heartbeat since.
@@ -45,6 +53,9 @@ func (w *watch) judge(slot int, stored backends.Lease) error {
 	now, wall := w.m.Now(), w.m.Wall()
 	inForce := InForce(w.m, stored)
 	renewed := w.renewedAt(stored, now)
+	if err := w.awaitVanished(slot, stored); err != nil {
+		return err
+	}
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -52,7 +63,7 @@ func (w *watch) judge(slot int, stored backends.Lease) error {
 	changed := watched && !unchanged(last.lease, stored)
 	if !inForce {
 		delete(w.seen, slot)
-		if changed && last.stale(now) {
+		if changed && last.stale(now) && !setBack(last.lease, stored) {
 			return &Leased{} // its holder has ended it, and so was alive when this run came
 		}
 		return nil
@@ -68,6 +79,25 @@ func (w *watch) judge(slot int, stored backends.Lease) error {
 		return nil // it was not renewed for a whole term, so it is over whatever the store's clock says
 	}
 	return &Leased{Stale: last.stale(now), Ends: wall.Add(stored.Left)}
+}
+
+// awaitVanished returns a [Leased] while the holder of a lease that has vanished may still have a job.
+// Within one term, it either writes the lease again or kills the job.
+func (w *watch) awaitVanished(slot int, stored backends.Lease) error {
+	now, wall := w.m.Now(), w.m.Wall()
+	w.mu.Lock()
+	last, watched := w.seen[slot]
+	vanished := watched && setBack(last.lease, stored)
+	if vanished && !last.missing {
+		last.missing, last.since, last.renewed = true, now, time.Time{}
+		w.seen[slot] = last
+	}
+	w.mu.Unlock()
+	left := last.lease.Term - now.Sub(last.since)
+	if !vanished || left <= 0 || w.m.ProcessEnded(last.lease.ProcessID) {
+		return nil
+	}
+	return &Leased{Stale: true, Ends: wall.Add(left)}
 }
 
 // renewedAt returns when a lease was last written, going by the store's clock, or zero if that is no sign of life.

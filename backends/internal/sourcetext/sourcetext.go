@@ -104,6 +104,11 @@ func RefuseWrappedURL(text string) error {
 	return nil
 }
 
+// IsEnvFile reports whether a text that could not be used looks like a file of variables.
+func IsEnvFile(text string) bool {
+	return regexp.MustCompile(`(?m)^(export \w+|[A-Z][A-Z0-9]*_[A-Z0-9_]+|PG[A-Z]+)=`).MatchString(text)
+}
+
 // IsPath reports whether a source names a file.
 func IsPath(source string) bool { return strings.IndexAny(source, "/.~") == 0 || lockpath.Is(source) }
 

@@ -61,7 +61,7 @@ func SharedServer(t testing.TB) *Server {
 }
 
 // A Postgres is a PostgreSQL server that runs outside Wine. Its superuser needs no password.
-type Postgres struct{ Addr string }
+type Postgres struct{ Addr, user, database string }
 
 // SharedPostgres returns the server that was started for the Windows tests.
 func SharedPostgres(t testing.TB) *Postgres {

@@ -3,6 +3,7 @@
 package bed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -13,8 +14,15 @@ import (
 
 // AdminURL returns the superuser's SOURCE.
 func (s *Postgres) AdminURL() string {
-	return "postgres://postgres@" + s.Addr + "/postgres?sslmode=disable"
+	const format = "postgres://%s:%s@%s/%s?sslmode=disable"
+	return fmt.Sprintf(format, cmp.Or(s.user, "postgres"), Password, s.Addr, cmp.Or(s.database, "postgres"))
 }
+
+// Database returns the same server, whose statements then go to another database.
+func (s *Postgres) Database(name string) *Postgres { return &Postgres{Addr: s.Addr, database: name} }
+
+// As returns the same server, whose statements then come from another role.
+func (s *Postgres) As(user string) *Postgres { return &Postgres{Addr: s.Addr, user: user} }
 
 // Try runs statements as the superuser, and returns the first value of the last.
 func (s *Postgres) Try(statements string) (string, error) {
@@ -81,6 +89,9 @@ func (r Role) URL() string { return r.URLVia(r.Addr) }
 
 // URLVia returns the role's SOURCE for another address of the server, or for a list.
 func (r Role) URLVia(addr string) string {
+	if r.database != "" { // as an application has it
+		return fmt.Sprintf("postgres://%s:%s@%s/%s?charset=utf8", r.User, Password, addr, r.database)
+	}
 	return fmt.Sprintf("postgres://%[1]s:%[2]s@%[3]s/postgres?schema=%[1]s", r.User, Password, addr)
 }
 
@@ -88,4 +99,13 @@ func (r Role) URLVia(addr string) string {
 func (r Role) Sessions(t testing.TB) int {
 	t.Helper()
 	return r.Int(t, "SELECT count(*) FROM pg_stat_activity WHERE usename = '"+r.User+"'")
+}
+
+// WithDatabase creates a database that the role owns, and returns the role in it. Options are those of CREATE DATABASE.
+func (r Role) WithDatabase(t testing.TB, options string) Role {
+	t.Helper()
+	r.Exec(t, fmt.Sprintf("CREATE DATABASE %[1]s OWNER %[1]s TEMPLATE template0 %[2]s", r.User, options))
+	r.Postgres = r.Database(r.User)
+	r.Exec(t, "ALTER SCHEMA public OWNER TO "+r.User)
+	return r
 }

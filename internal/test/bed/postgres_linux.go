@@ -29,6 +29,8 @@ type Postgres struct {
 	options []string
 	cmd     *exec.Cmd
 	exited  chan struct{}
+
+	user, database string
 }
 
 var sharedPostgres, postgresTemplate struct {
@@ -190,7 +192,7 @@ func NewPgBouncer(t testing.TB, target string) (addr string) {
 	t.Helper()
 	dir, port := Dir(t), FreePort(t)
 	targetHost, targetPort, _ := net.SplitHostPort(target)
-	Write(t, dir+"/users", `"postgres" ""`+"\n")
+	Write(t, dir+"/users", `"postgres" "`+Password+`"`+"\n")
 	Write(t, dir+"/ini", fmt.Sprintf(`[databases]
 * = host=%s port=%s auth_user=postgres
 [pgbouncer]
@@ -198,6 +200,7 @@ listen_addr = 127.0.0.1
 listen_port = %s
 unix_socket_dir =
 auth_type = md5
+admin_users = postgres
 auth_file = users
 pool_mode = transaction
 default_pool_size = 2

@@ -61,18 +61,21 @@ func compareThroughRelays(b *testing.B, delay time.Duration) {
 
 // compareOnServers reaches each server by way of via, and calls begin once all is set up.
 func compareOnServers(b *testing.B, via func(addr string) string, begin func()) {
-	account, role := bed.SharedServer(b).Account(b, ""), bed.SharedPostgres(b).Role(b)
+	account := bed.SharedServer(b).Account(b, "")
 	onMySQL := []string{"--mysql", account.URLVia(via(account.Addr))}
 	withState := slices.Concat(onMySQL, []string{"--state-db", account.StateDB(b)})
-	onPostgres := []string{"--postgres", role.URLVia(via(role.Addr)) + "&sslmode=disable"}
+	onPostgres := func() []string { // each release makes its tables in a database of its own
+		role := bed.SharedPostgres(b).Role(b).WithDatabase(b, "")
+		return []string{"--postgres", role.URLVia(via(role.Addr)) + "&sslmode=disable"}
+	}
 	job := func(flags []string) []string {
 		return slices.Concat(flags, []string{"-n", bed.Unique("job"), "-E", "1", "/bin/true"})
 	}
 	entrants := []entrant{
 		{"state-db", withFullHistory(b, runlock(b, job(withState)...)), 0},
 		{"state-db-" + lastVersion, withFullHistory(b, lastRelease(b, job(withState)...)), 0},
-		{"postgres", withFullHistory(b, runlock(b, job(onPostgres)...)), 0},
-		{"postgres-" + lastVersion, withFullHistory(b, lastRelease(b, job(onPostgres)...)), 0},
+		{"postgres", withFullHistory(b, runlock(b, job(onPostgres())...)), 0},
+		{"postgres-" + lastVersion, withFullHistory(b, lastRelease(b, job(onPostgres())...)), 0},
 		{"mysql", runlock(b, job(onMySQL)...), 0},
 		{"etcdctl", []string{bed.Tool(b, "etcdctl", "etcd-client"), "--endpoints", via(startEtcd(b)), "lock", "job", "/bin/true"}, 0},
 	}

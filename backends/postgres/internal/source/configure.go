@@ -17,6 +17,9 @@ import (
 const maxNameBytes = 63
 
 func (s *settings) configure() (Source, error) {
+	if err := refuseVariables(); err != nil {
+		return Source{}, err
+	}
 	ignored, err := s.ignored()
 	if err != nil {
 		return Source{}, err
@@ -26,6 +29,8 @@ func (s *settings) configure() (Source, error) {
 		Database: s.database,
 		Schema:   cmp.Or(s.schema, "public"),
 		Ignored:  ignored,
+		Lease:    s.lease,
+		settings: s,
 	}
 	addresses, err := s.addresses()
 	if err != nil {
@@ -37,6 +42,7 @@ func (s *settings) configure() (Source, error) {
 	if err := s.translateTLS(); err != nil {
 		return Source{}, err
 	}
+	source.addresses = addresses
 	err = s.addHosts(&source, addresses)
 	return source, err
 }
@@ -47,9 +53,6 @@ func (s *settings) addHosts(source *Source, addresses []address) error {
 	// A pooler refuses most other parameters for the server.
 	params["application_name"], params["client_encoding"] = "runlock", "UTF8"
 	params["options"] = strings.Join(s.routing, " ")
-	if len(addresses) > 1 { // a lone standby refuses the first query anyway
-		params["target_session_attrs"] = "primary"
-	}
 	piped, err := params.checkFiles(addresses)
 	if err != nil {
 		return err
@@ -106,6 +109,9 @@ func (s *settings) translateTLS() (err error) {
 // tlsMode returns libpq's sslmode, or nothing if the source does not speak of it.
 func (s *settings) tlsMode() (string, error) {
 	mode := cmp.Or(s.sslMode, s.ssl)
+	if mode == "" && os.Getenv("PGSSLMODE") == "" && os.Getenv("PGREQUIRESSL") == "1" {
+		mode = "require"
+	}
 	switch mode {
 	case "", "disable", "allow", "prefer", "require", "verify-ca", "verify-full":
 	case "false", "0":

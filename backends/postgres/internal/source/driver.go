@@ -63,10 +63,24 @@ func (p driverParams) connString() string {
 	return text.String()
 }
 
+// refuseVariables fails if a variable asks psql for a check of the server that the driver cannot make.
+func refuseVariables() error {
+	for _, v := range []struct{ name, strictValue string }{
+		{"PGSSLCRL", ""}, {"PGSSLCRLDIR", ""}, {"PGREQUIREPEER", ""},
+		{"PGGSSENCMODE", "require"}, {"PGSSLMINPROTOCOLVERSION", "TLSv1.3"},
+	} {
+		value := os.Getenv(v.name)
+		if value != "" && (v.strictValue == "" || strings.EqualFold(value, v.strictValue)) {
+			return fmt.Errorf("%s asks for a check of the server that runlock cannot make; unset it for runlock", v.name)
+		}
+	}
+	return nil
+}
+
 var environment sync.Mutex
 
 // parseWithoutVariables hides the variables with which the driver would fill in what a source
-// leaves out, since cron and a login must reach the same place. Those for the password and for TLS
+// leaves out, since cron and a login must reach the same place. Those for logging in and for TLS
 // stay. The job gets them all.
 func parseWithoutVariables(connString string) (*pgconn.Config, error) {
 	environment.Lock()
@@ -74,7 +88,8 @@ func parseWithoutVariables(connString string) (*pgconn.Config, error) {
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		upper := strings.ToUpper(name) // Windows ignores the case
-		stays := strings.HasPrefix(upper, "PGPASS") || strings.HasPrefix(upper, "PGSSL")
+		stays := strings.HasPrefix(upper, "PGPASS") || strings.HasPrefix(upper, "PGSSL") ||
+			upper == "PGREQUIREAUTH" || upper == "PGCHANNELBINDING"
 		if strings.HasPrefix(upper, "PG") && !stays {
 			_ = os.Unsetenv(name)
 			defer func() { _ = os.Setenv(name, value) }()

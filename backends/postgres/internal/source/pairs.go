@@ -6,8 +6,10 @@ import (
 	"strings"
 )
 
-var errNoSource = errors.New("it is in no known form; write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
-	"'host=HOST dbname=DATABASE user=USER', env:VARIABLE, or the path of a file starting with /, . or ~")
+const forms = "postgres://USER:PASSWORD@HOST:PORT/DATABASE or 'host=HOST dbname=DATABASE user=USER'"
+
+var errNoSource = errors.New("it is in no known form; write " + forms +
+	", or env:VARIABLE, or the path of a file starting with /, . or ~")
 
 // pairPattern matches NAME = VALUE or NAME = 'VALUE', and the blanks after it. A backslash makes the next character plain.
 // It captures the name, the blanks before the value, and the value with or without quotes.

@@ -7,8 +7,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"runlock/backends/internal/urlparam"
+	"runlock/internal/duration"
 )
 
 // harmless are the parameters of drivers and frameworks that say nothing about where the locks are, or how safely
@@ -39,6 +41,7 @@ type settings struct {
 	verifyingCA                      string // the parameter ca. Unlike sslrootcert, it counts beside a weaker sslmode too
 	driver                           driverParams
 	routing                          []string // the options by which a provider's proxy finds the server
+	lease                            time.Duration
 
 	isJDBC   bool
 	rawQuery string
@@ -74,6 +77,12 @@ func (s *settings) apply(name, value string) error {
 		return setOnce(&s.schema, value, "schemas")
 	case "searchpath", "schemasearchpath", "currentschema":
 		return s.applySearchPath(value)
+	case "lease":
+		lease, err := duration.From(duration.ShortestLease)(value)
+		if err != nil {
+			return fmt.Errorf("its lease %w", err)
+		}
+		s.lease = lease
 	case "options":
 		return s.applyOptions(value)
 	case "host":
@@ -156,7 +165,7 @@ func (s *settings) ignored() ([]string, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w; runlock takes host, port, dbname, schema, user, password, passfile, "+
+		return nil, fmt.Errorf("%w; runlock takes host, port, dbname, schema, lease, user, password, passfile, "+
 			"sslmode, sslrootcert, sslcert and sslkey", err)
 	}
 	return ignored, nil

@@ -7,8 +7,11 @@
 package source
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -24,6 +27,13 @@ type Source struct {
 	Servers string
 	// Ignored has the sorted names of the parameters that were ignored though they are not known to be harmless.
 	Ignored []string
+	// Lease is zero unless the source has one.
+	Lease time.Duration
+
+	// These are for [Source.Reread].
+	path      string // if the source is a file
+	settings  *settings
+	addresses []address
 }
 
 // Parse reads the value of --postgres.
@@ -32,33 +42,62 @@ func Parse(source string) (Source, error) {
 }
 
 func parseFileOrText(text string) (Source, error) {
+	var path string
 	if sourcetext.IsPath(text) {
 		var err error
-		text, err = readFile(sourcetext.ExpandHome(text))
+		path = sourcetext.ExpandHome(text)
+		text, err = readFile(path)
 		if err != nil {
 			return Source{}, err
 		}
 	}
-	parsed, err := parseText(strings.TrimSpace(text))
-	if err != nil {
+	parsed, err := parseText(text)
+	switch {
+	case err != nil && path != "":
+		return Source{}, sourcetext.FileError("the --postgres file", path, explainFile(text, err))
+	case err != nil:
 		return Source{}, fmt.Errorf("cannot use the --postgres source: %w", err)
 	}
+	parsed.path = path
 	return parsed, nil
 }
 
 func parseText(text string) (Source, error) {
-	if err := sourcetext.RefuseWrappedURL(text); err != nil {
-		return Source{}, err
-	}
-	read := readPairs
-	if isURL(text) {
-		read = readURL
-	}
-	s := newSettings()
-	if err := read(s, text); err != nil {
+	s, err := readSettings(text)
+	if err != nil {
 		return Source{}, err
 	}
 	return s.configure()
+}
+
+func readSettings(text string) (*settings, error) {
+	text = strings.TrimSpace(text)
+	if err := sourcetext.RefuseWrappedURL(text); err != nil {
+		return nil, err
+	}
+	s := newSettings()
+	if isURL(text) {
+		return s, readURL(s, text)
+	}
+	return s, readPairs(s, text)
+}
+
+// explainFile says what a file is that could not be used, if it is of a kind that people mistake for a source.
+func explainFile(text string, cause error) error {
+	const cure = "; write only " + forms + " in a file"
+	switch {
+	case strings.TrimSpace(text) == "":
+		return errors.New("it is empty, or has only comments" + cure)
+	case strings.HasPrefix(text, "["):
+		return errors.New("it is a service file or an option file, with [sections]" + cure)
+	case sourcetext.IsEnvFile(text):
+		return errors.New("it is a file of variables, such as .env" + cure + ", or load it and give env:VARIABLE")
+	case regexp.MustCompile(`^[^:\s]+:(\d+|\*):[^:\s]+:[^:\s]+:`).MatchString(text):
+		return errors.New("it is a password file" + cure + ", and name this one there with passfile=FILE")
+	case errors.Is(cause, errNoSource):
+		return errors.New("it is in no known form" + cure)
+	}
+	return cause
 }
 
 // readFile leaves out the lines that begin with #.

@@ -191,6 +191,7 @@ func TestRefusals(t *testing.T) {
 		`'` + url + `'`:                                   "more than the URL",
 		url + " # staging":                                "more than the URL",
 		"env:RUNLOCK_UNSET":                               "unset or empty",
+		url + "?lease=1s":                                 "too short",
 		"./no-file":                                       "check its path",
 	} {
 		if got := summary(t, text); !strings.Contains(got, want) || strings.Contains(got, "s3cret") {
@@ -214,6 +215,48 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 				t.Errorf("%q gives %s", content, got)
 			}
 		}
+	}
+}
+
+func TestFileOfAnotherKindIsNamed(t *testing.T) {
+	path := home(t) + "/file"
+	for content, want := range map[string]string{
+		"":            "it is empty",
+		"# later\r\n": "it is empty",
+		"DATABASE_URL=postgres://u:s3cret@db/app\n":                 "such as .env",
+		"DEBUG=1\nexport DATABASE_URL=\"postgres://u:s3cret@db/a\"": "such as .env",
+		"PGHOST=db\nPGPASSWORD=s3cret\n":                            "such as .env",
+		"\ufeff# locks\r\n[locks]\r\nhost=db\r\npassword=s3cret":    "service file",
+		"db:5432:app:u:s3cret\n":                                    "password file",
+		"s3cret\n":                                                  "no known form; write only postgres://",
+	} {
+		got := summary(t, write(t, path, content))
+		if !strings.Contains(got, want) || strings.Contains(got, "s3cret") || strings.Contains(got, "path of a file") {
+			t.Errorf("%q gives %s, want %s", content, got, want)
+		}
+	}
+}
+
+func TestVariablesThatAskForACheckAreFollowedOrRefused(t *testing.T) {
+	home(t)
+	const url = "postgres://u:p@db/app"
+	t.Setenv("PGREQUIREAUTH", "scram-sha-256")
+	t.Setenv("PGCHANNELBINDING", "require")
+	t.Setenv("PGREQUIRESSL", "1")
+	t.Setenv("PGGSSENCMODE", "disable")
+	s, err := Parse(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if h := s.Hosts[0]; h.RequireAuth != "scram-sha-256" || h.ChannelBinding != "require" || tlsOf(h) != "require" {
+		t.Errorf("got %q, %q and %s", h.RequireAuth, h.ChannelBinding, tlsOf(h))
+	}
+	for name, value := range map[string]string{"PGSSLCRL": "list.pem", "PGSSLCRLDIR": "lists", "PGGSSENCMODE": "require"} {
+		t.Setenv(name, value)
+		if got := summary(t, url); !strings.Contains(got, name+" asks") {
+			t.Errorf("%s gives %s", name, got)
+		}
+		t.Setenv(name, "")
 	}
 }
 
