@@ -42,8 +42,11 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 		wait, allowed = b.promotionWaitSQL(lease), b.tables.writableSQL()
 	}
 	sent := time.Now()
-	put := transaction{onTimeline: b.noteTimeline(), statements: []string{b.putSQL(lease, over, wait, allowed)}}
-	rows, err := b.commit(ctx, put)
+	rows, err := b.commit(ctx, transaction{
+		heedsReadOnly: true,
+		onTimeline:    b.noteTimeline(),
+		statements:    []string{b.putSQL(lease, over, wait, allowed)},
+	})
 	if err != nil {
 		return err
 	}
@@ -99,7 +102,8 @@ func (b *backend) promotionWaitSQL(lease backends.Lease) string {
 
 func (b *backend) EndLease(ctx context.Context, claim backends.Claim) error {
 	b.setHeldUntil(claim, time.Time{})
-	_, err := b.write(ctx, "UPDATE "+b.tables.lease+" SET run = '' WHERE "+isKey(claim.Key)+" AND run = "+textValue(claim.Run))
+	_, err := b.writeAsHolder(ctx, "UPDATE "+b.tables.lease+" SET run = '' WHERE "+
+		isKey(claim.Key)+" AND run = "+textValue(claim.Run))
 	return err
 }
 

@@ -31,8 +31,8 @@ SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synch
 
 // A transaction is sent as one query.
 type transaction struct {
-	// writes has a server refuse it if that is set to be read-only.
-	writes bool
+	// heedsReadOnly has a server refuse its writes if that is set to be read-only.
+	heedsReadOnly bool
 	// onTimeline go first, and are left out on a server that cannot tell its timeline.
 	onTimeline []string
 	statements []string
@@ -66,7 +66,7 @@ func (b *backend) queryFor(ctx context.Context, conn *connection, t transaction)
 		limit = max(time.Millisecond, time.Until(deadline))
 	}
 	first := []string{fmt.Sprintf(settings, limit.Milliseconds(), lockTime.Milliseconds())}
-	if t.writes {
+	if t.heedsReadOnly {
 		first = append(first, "SELECT set_config('transaction_read_only', 'on', true) WHERE "+setToReadOnly)
 	}
 	if len(b.schemas) > 1 {
@@ -89,12 +89,16 @@ func (b *backend) read(ctx context.Context, statement string) (rows []row, _ err
 }
 
 func (b *backend) write(ctx context.Context, statements ...string) ([]row, error) {
-	return b.commit(ctx, transaction{statements: statements})
+	return b.commit(ctx, transaction{heedsReadOnly: true, statements: statements})
+}
+
+// writeAsHolder spares the server the look at its settings, which each renewal of the lease has.
+func (b *backend) writeAsHolder(ctx context.Context, statement string) ([]row, error) {
+	return b.commit(ctx, transaction{statements: []string{statement}})
 }
 
 // commit makes the tables if it finds none. It returns the rows of the last statement.
 func (b *backend) commit(ctx context.Context, t transaction) ([]row, error) {
-	t.writes = true
 	results, err := b.send(ctx, t)
 	if code(err) == undefinedTable {
 		if err := b.makeTables(ctx); err != nil {

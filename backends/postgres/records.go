@@ -70,7 +70,7 @@ func inASCII(text string) string {
 }
 
 func (b *backend) save(ctx context.Context, r backends.Record) error {
-	rows, err := b.write(ctx, fmt.Sprintf(`INSERT INTO %s AS s
+	rows, err := b.writeAsHolder(ctx, fmt.Sprintf(`INSERT INTO %s AS s
 (name, slot, format, run, host, username, pid, program, started, ended, exit_status, window_used)
 SELECT %s, %d, %d, %s, %s, %s, %d, %s, %s, %s, %d, %s WHERE %s
 ON CONFLICT (name, slot) DO UPDATE SET format = excluded.format, run = excluded.run, host = excluded.host,

@@ -87,7 +87,7 @@ func (b *backend) makeTables(ctx context.Context) error {
 	// An error is the only way to roll back within one query.
 	statements = append(statements, "SELECT 1 / (count(*) = 0)::int FROM pg_publication_tables "+
 		"WHERE tablename LIKE 'runlock%' AND schemaname = "+textValue(s.schema))
-	_, err = b.send(ctx, transaction{writes: true, statements: statements})
+	_, err = b.send(ctx, transaction{heedsReadOnly: true, statements: statements})
 	switch {
 	case err == nil:
 		return nil
