@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync/atomic"
@@ -30,9 +31,12 @@ type connection struct {
 	unreplicated bool // the server has warned of that during the last query
 	// lacksTimeline is true of some services. The next connection may reach another server, so it asks again.
 	lacksTimeline bool
+	// passedOver is the address of a host of the list that was found to be set to read-only.
+	passedOver string
 }
 
 type login struct {
+	host *pgconn.Config
 	conn *connection
 	err  error
 }
@@ -44,6 +48,7 @@ func connectToAny(ctx context.Context, hosts []*pgconn.Config) (*connection, err
 	defer cancel()
 	logins := make(chan login)
 	var worst error
+	var passedOver string
 	for started, failed := 0, 0; failed < len(hosts); {
 		var nextIsDue <-chan time.Time
 		if started < len(hosts) {
@@ -57,7 +62,11 @@ func connectToAny(ctx context.Context, hosts []*pgconn.Config) (*connection, err
 			return nil, moreTelling(worst, ctx.Err())
 		case l := <-logins:
 			if l.err == nil {
+				l.conn.passedOver = passedOver
 				return l.conn, nil
+			}
+			if errors.Is(l.err, errSetToReadOnly) {
+				passedOver = fmt.Sprint(l.host.Host, ":", l.host.Port)
 			}
 			worst = moreTelling(worst, l.err)
 			failed++
@@ -70,7 +79,7 @@ func connectToAny(ctx context.Context, hosts []*pgconn.Config) (*connection, err
 func offerLogin(ctx context.Context, host *pgconn.Config, logins chan<- login) {
 	conn, err := connect(ctx, host)
 	select {
-	case logins <- login{conn, err}:
+	case logins <- login{host, conn, err}:
 	case <-ctx.Done():
 		if err == nil {
 			conn.close()

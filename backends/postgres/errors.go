@@ -121,7 +121,7 @@ func (b *backend) explain(err error) error {
 		return awayError{error: b.failure(lookup.Error(), "check the host's name")}
 	}
 	cause := strings.Join(strings.Fields(errors.Unwrap(err).Error()), " ")
-	return b.failure(cause, "check the TLS settings and the account in --postgres")
+	return b.failure(cause, "check the TLS settings and the account, in --postgres and in the PG variables")
 }
 
 func (b *backend) cureFor(refusal *pgconn.PgError) string {

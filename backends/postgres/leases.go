@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -44,7 +45,7 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 	sent := time.Now()
 	rows, err := b.commit(ctx, transaction{
 		heedsReadOnly: true,
-		onTimeline:    b.noteTimeline(),
+		notesFailover: true,
 		statements:    []string{b.putSQL(lease, over, wait, allowed)},
 	})
 	if err != nil {
@@ -82,14 +83,23 @@ func (b *backend) putSQL(lease, over backends.Lease, wait, allowed string) strin
 ) SELECT (SELECT count(*) FROM put), ` + micros("remaining") + `, allowed FROM wait`
 }
 
-// noteTimeline stores when a new timeline was first seen. The very first has no such time, and nobody waits for it.
-func (b *backend) noteTimeline() []string {
+// noteFailover stores when a new timeline was first seen. The very first has no such time, and nobody waits for it.
+// A migration may keep the timeline, so another row has when a run first passed over the old, read-only server.
+func (b *backend) noteFailover(conn *connection) (statements []string) {
+	const (
+		first    = "INSERT INTO %[1]s SELECT 1, %[2]s, NULL WHERE NOT EXISTS (SELECT FROM %[1]s) ON CONFLICT DO NOTHING"
+		promoted = "UPDATE %[1]s SET timeline = %[2]s, since = clock_timestamp() WHERE timeline <> %[2]s"
+		migrated = "INSERT INTO %[1]s SELECT %[2]d, coalesce(max(timeline), ''), clock_timestamp() FROM %[1]s ON CONFLICT DO NOTHING"
+	)
 	table := b.tables.timeline
-	return []string{
-		fmt.Sprintf("INSERT INTO %[1]s SELECT 1, %[2]s, NULL WHERE NOT EXISTS (SELECT FROM %[1]s) ON CONFLICT DO NOTHING",
-			table, currentTimeline),
-		fmt.Sprintf("UPDATE %[1]s SET timeline = %[2]s, since = clock_timestamp() WHERE timeline <> %[2]s", table, currentTimeline),
+	if !conn.lacksTimeline {
+		statements = []string{fmt.Sprintf(first, table, currentTimeline), fmt.Sprintf(promoted, table, currentTimeline)}
 	}
+	if conn.passedOver != "" {
+		id := 2 + crc32.ChecksumIEEE([]byte(conn.passedOver))%32000
+		statements = append(statements, fmt.Sprintf(migrated, table, id))
+	}
+	return statements
 }
 
 // promotionWaitSQL selects how much longer a newcomer must wait. Another host may have had a longer lease than the newcomer's.

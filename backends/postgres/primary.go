@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -22,18 +23,28 @@ const setToReadOnly = `coalesce(
    AND current_setting('default_transaction_read_only')::boolean),
   false)`
 
-var errNotPrimary = errors.New("it is a standby, or read-only")
+var (
+	errNotPrimary    = errors.New("it is a standby, or read-only")
+	errSetToReadOnly = fmt.Errorf("%w by a setting", errNotPrimary)
+)
 
 func isNotPrimary(err error) bool { return code(err) == readOnly || errors.Is(err, errNotPrimary) }
 
 // checkPrimary passes over the hosts of a list that take no writes. A lone host refuses the first write anyway.
 func checkPrimary(ctx context.Context, conn *pgconn.PgConn) error {
-	const query = "SET LOCAL search_path = pg_catalog; SELECT WHERE pg_is_in_recovery() OR " + setToReadOnly
+	const query = "SET LOCAL search_path = pg_catalog; SELECT pg_is_in_recovery(), " + setToReadOnly
 	results, err := conn.Exec(ctx, query).ReadAll()
-	if err == nil && results[1].CommandTag.RowsAffected() > 0 {
-		return errNotPrimary
+	if err != nil {
+		return err
 	}
-	return err
+	answer := rowsOf(results[1])[0]
+	switch isStandby, isReadOnly := answer.flag(), answer.flag(); {
+	case isStandby:
+		return errNotPrimary
+	case isReadOnly:
+		return errSetToReadOnly
+	}
+	return nil
 }
 
 // isUnsupported reports whether an error is one that a standby gives, or a service without a timeline.

@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,9 +32,9 @@ SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synch
 type transaction struct {
 	// heedsReadOnly has a server refuse its writes if that is set to be read-only.
 	heedsReadOnly bool
-	// onTimeline go first, and are left out on a server that cannot tell its timeline.
-	onTimeline []string
-	statements []string
+	// notesFailover has it first store whether the server is a new one.
+	notesFailover bool
+	statements    []string
 }
 
 // send returns the rows of each statement.
@@ -72,10 +71,10 @@ func (b *backend) queryFor(ctx context.Context, conn *connection, t transaction)
 	if len(b.schemas) > 1 {
 		first = append(first, findTables)
 	}
-	if conn.lacksTimeline {
-		t.onTimeline = nil
+	if t.notesFailover {
+		first = append(first, b.noteFailover(conn)...)
 	}
-	return strings.Join(slices.Concat(first, t.onTimeline, t.statements), ";\n")
+	return strings.Join(append(first, t.statements...), ";\n")
 }
 
 // read finds no rows if no run has made the tables yet.

@@ -56,7 +56,7 @@ FROM (SELECT) AS one LEFT JOIN pg_namespace AS n ON nspname = %s`, isOwnTable, t
 		s := site{schema: schema, role: r.text(), exists: r.flag(), usable: r.flag(), tables: int(r.number())}
 		if s.tables > 0 && found.tables > 0 {
 			return site{}, b.failure("both the schemas runlock and public have runlock's tables",
-				"upgrade each host that has runlock 0.3.0, and then run DROP TABLE IF EXISTS "+tablesIn(publicSchema).list())
+				s.moveCure())
 		}
 		if i == 0 || s.tables > 0 {
 			found = s
@@ -123,6 +123,18 @@ func (b *backend) explainAccess(ctx context.Context, err error) error {
 	return b.failure(refusal.Message, s.grantCure())
 }
 
+// moveCure drops nothing, since either set may have the pauses and the windows that matter.
+func (s site) moveCure() string {
+	const other = "runlock_old"
+	cure := fmt.Sprintf("upgrade each host that has runlock 0.3.0, and move those of public away, "+
+		"after which only a source with schema=%[1]s uses their pauses and history: "+
+		"CREATE SCHEMA %[1]s AUTHORIZATION %[2]s", other, quoteName(s.role))
+	for _, table := range tablesIn(publicSchema).all() {
+		cure += fmt.Sprintf("; ALTER TABLE IF EXISTS %s SET SCHEMA %s", table, other)
+	}
+	return cure
+}
+
 func (s site) grantCure() string {
 	schema, role := quoteName(s.schema), quoteName(s.role)
 	if s.tables == 0 { // no right to them can be granted yet
@@ -130,5 +142,5 @@ func (s site) grantCure() string {
 	}
 	return fmt.Sprintf("run this, without INSERT, UPDATE and DELETE if the account only runs status: "+
 		"GRANT USAGE ON SCHEMA %[1]s TO %[2]s; GRANT SELECT, INSERT, UPDATE, DELETE ON %[3]s TO %[2]s",
-		schema, role, tablesIn(s.schema).list())
+		schema, role, strings.Join(tablesIn(s.schema).all(), ", "))
 }

@@ -41,7 +41,7 @@ func (a application) expectTables(want string) {
 // mend runs the SQL at the end of a refusal.
 func (a application) mend(refusal bed.Result) {
 	a.Helper()
-	a.Exec(a, regexp.MustCompile(`(GRANT|CREATE|DROP) [A-Z].*`).FindString(refusal.Stderr))
+	a.Exec(a, regexp.MustCompile(`(GRANT|CREATE) [A-Z].*`).FindString(refusal.Stderr))
 }
 
 func TestNewTablesStayOutOfPublic(t *testing.T) {
@@ -104,7 +104,7 @@ func TestTablesMoveUnderARunningJob(t *testing.T) {
 	holder, job := a.hold(bed.Simple)
 	waiter := a.queue("-c", job.Witness())
 	steps := regexp.MustCompile("(?s)```sql\n(BEGIN;\nCREATE SCHEMA.*?)```").FindStringSubmatch(bed.Read("../../CHANGELOG.md"))
-	a.Exec(t, strings.ReplaceAll(steps[1], "app", a.User))
+	a.Exec(t, strings.NewReplacer("app", a.User, "other", "postgres").Replace(steps[1]))
 	a.expectTables("4 in runlock")
 	a.run("echo", "ran").Silent(0)
 	job.Release()
@@ -119,7 +119,8 @@ func TestTwoSetsOfTablesAreRefused(t *testing.T) {
 	a.makeTablesInPublic()
 	a.status().Complained(125, "both")
 	a.from(a.source+"&schema=runlock").run("echo", "ran").Printed("ran\n")
-	a.mend(a.run("-q", "-w", "forever", "echo", "ran").Complained(125, "both", "DROP TABLE"))
+	a.mend(a.run("-q", "-w", "forever", "echo", "ran").Complained(125, "both", "SET SCHEMA"))
+	a.from(a.source + "&schema=runlock_old").named("held").status().Lock("running")
 	a.run("echo", "ran").Printed("ran\n")
 }
 

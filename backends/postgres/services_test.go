@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -60,15 +61,21 @@ func TestReadOnlyDefaultOfAServerOrDatabaseIsHeeded(t *testing.T) {
 			both := old.via(old.Addr + "," + next.Addr)
 			holder, job := both.hold(bed.Simple)
 
+			holder.Freeze()
 			old.Exec(t, "ALTER "+level+" SET"+setting+" = on")
 			old.Exec(t, "SELECT pg_reload_conf()")
+			bed.Await(t, "the setting", func() bool { return old.Exec(t, "SHOW"+setting) == "on" })
+			newcomer := both.start("-v", "echo", "ran")
+			newcomer.AwaitStderr("has failed over")
+			holder.Signal(syscall.SIGCONT)
 			bed.Await(t, "the holder to move", func() bool {
 				leases, _ := next.Try("SELECT count(*) FROM " + old.User + ".runlock_lease WHERE run <> ''")
 				return leases == "1"
 			})
-			both.run("echo", "ran").Silent(0)
+			newcomer.Wait().Exited(0).Hides("ran\n")
 			job.Release()
 			holder.Wait().Silent(0)
+			next.Exec(t, "UPDATE "+old.User+".runlock_timeline SET since = since - interval '1 hour'")
 			both.named("new").run("echo", "ran").Printed("ran\n")
 			both.named("new").status().Lock("idle")
 

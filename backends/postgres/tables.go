@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"runlock/backends"
 )
@@ -23,9 +22,7 @@ func tablesIn(schema string) tables {
 	return tables{lease: prefix + "lease", timeline: prefix + "timeline", state: prefix + "state", note: prefix + "note"}
 }
 
-func (t tables) list() string {
-	return strings.Join([]string{t.lease, t.timeline, t.state, t.note}, ", ")
-}
+func (t tables) all() []string { return []string{t.lease, t.timeline, t.state, t.note} }
 
 // creationLock is the key of an advisory lock: "runlock" in ASCII. Without it, runs that make the tables at once would fail.
 const creationLock = 0x72756e6c6f636b

@@ -45,7 +45,7 @@ func (p driverParams) configFor(a address, piped map[string][]byte) (*pgconn.Con
 	config, err := parseWithoutVariables(p.connString())
 	if err != nil { // only the inner error is free of the text
 		cause := cmp.Or(errors.Unwrap(err), errors.New("a value is unknown"))
-		return nil, fmt.Errorf("%s; check its parameters for TLS and for logging in",
+		return nil, fmt.Errorf("%s; check its parameters and the PG variables for TLS and for logging in",
 			limit.Shorten(cause.Error()))
 	}
 	return config, nil
