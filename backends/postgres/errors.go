@@ -64,15 +64,19 @@ func (e awayError) Is(target error) bool {
 var permanentClasses = []string{"22", "23", "28", "3D", "3F", "42", "54", "P0"}
 
 // permanentWords name the same in the messages of poolers, which have one code for everything.
-const permanentWords = `(?i)password|authenticat|no such (database|user)|does not exist|(user|tenant) not found|no pool configured|` +
-	`permission denied|not permitted|login rejected|pg_hba|(ssl|tls) (\w+ )*required|unsupported startup|not specified`
+const permanentWords = `(?i)(authentication|auth) failed|(wrong|invalid|incorrect) password|no such (database|user)|does not exist|` +
+	`(user|tenant) not found|no pool configured|permission denied|not permitted|login rejected|pg_hba|` +
+	`(ssl|tls) (\w+ )*required|unsupported startup|not specified`
 
 // isPermanent reports whether the server has answered with an error that will not pass by itself. Any other
 // counts as an outage, since poolers and services have more ways to say that than a list could hold.
 func isPermanent(err error) bool {
 	refusal := refusalIn(err)
-	if slices.Contains(permanentClasses, refusal.Code[:min(2, len(refusal.Code))]) {
+	switch class := refusal.Code[:min(2, len(refusal.Code))]; {
+	case slices.Contains(permanentClasses, class):
 		return true
+	case class == "", class == "53", class == "57": // no answer, a lack of resources, a shutdown
+		return false
 	}
 	withoutNames := regexp.MustCompile(`"[^"]*"`).ReplaceAllString(refusal.Message, "")
 	return regexp.MustCompile(permanentWords).MatchString(withoutNames)

@@ -67,12 +67,14 @@ func (p *pool) get(ctx context.Context) (conn *connection, reused bool, err erro
 
 // hosts returns how to log in to each now.
 func (p *pool) hosts() (hosts []*pgconn.Config) {
-	reread := p.hasTried.Swap(true)
+	var accounts []source.Account
+	if p.hasTried.Swap(true) {
+		accounts = p.source.Reread()
+	}
 	for i, host := range p.source.Hosts {
 		host = host.Copy()
-		if reread {
-			account := p.source.Reread(i)
-			host.User, host.Password = account.User, account.Password
+		if accounts != nil {
+			host.User, host.Password = accounts[i].User, accounts[i].Password
 		}
 		if len(p.source.Hosts) > 1 {
 			host.ValidateConnect = checkPrimary

@@ -12,8 +12,8 @@ import (
 const currentTimeline = "substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8)"
 
 // setToReadOnly is the condition that the server or the database is set to refuse writes, as the old one of a
-// migration is. What a role or a session has set does not count. A database's setting is taken from the
-// catalogue, since it does not reach a session that is open already.
+// migration is. A database's setting is taken from the catalogue, since it does not reach a session that is open
+// already. A role's own setting hides the server's, and so does a session that has turned it off.
 const setToReadOnly = `coalesce(
   (SELECT bool_or(setrole = 0) FROM pg_db_role_setting, unnest(setconfig) AS setting
    WHERE setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
@@ -52,8 +52,8 @@ func isUnsupported(err error) bool {
 	return code(err) == notSupported || code(err) == wrongState || code(err) == undefinedFunction
 }
 
-// findWhatIsUnsupported tells the two apart. It asks for the timeline again, and after it has seen a primary:
-// the first error may have come from a standby that has been promoted since.
+// findWhatIsUnsupported finds out whether the server is a standby or lacks a timeline. It asks for the timeline again
+// once it has seen a primary, because the first error may have come from a standby that has been promoted since.
 func (c *connection) findWhatIsUnsupported(ctx context.Context) error {
 	results, err := c.exec(ctx, "SET LOCAL search_path = pg_catalog; SELECT pg_is_in_recovery(); SELECT "+currentTimeline)
 	if len(results) < 2 || len(results[1].Rows) == 0 {

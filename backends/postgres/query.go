@@ -30,7 +30,7 @@ SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synch
 
 // A transaction is sent as one query.
 type transaction struct {
-	// heedsReadOnly has a server refuse its writes if that is set to be read-only.
+	// heedsReadOnly makes the transaction fail if the server or the database is set to read-only.
 	heedsReadOnly bool
 	// notesFailover has it first store whether the server is a new one.
 	notesFailover bool
@@ -91,7 +91,7 @@ func (b *backend) write(ctx context.Context, statements ...string) ([]row, error
 	return b.commit(ctx, transaction{heedsReadOnly: true, statements: statements})
 }
 
-// writeAsHolder spares the server the look at its settings, which each renewal of the lease has.
+// writeAsHolder skips the check for read-only. A run has just made it, when it took or renewed its lease.
 func (b *backend) writeAsHolder(ctx context.Context, statement string) ([]row, error) {
 	return b.commit(ctx, transaction{statements: []string{statement}})
 }

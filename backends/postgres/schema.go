@@ -21,14 +21,15 @@ func schemasFor(named string) []string {
 	return []string{named}
 }
 
-const isOwnTable = "relname IN ('runlock_lease', 'runlock_timeline', 'runlock_state', 'runlock_note')"
+const ownTables = "('runlock_lease', 'runlock_timeline', 'runlock_state', 'runlock_note')"
 
 // findTables adds the one of the two schemas that has tables to the search path. If both have, it adds none.
 //
 // Others may be able to create functions in that schema. The server would prefer one whose types are a closer
 // match, so a later statement must name pg_catalog wherever its types need a conversion.
-const findTables = `SELECT set_config('search_path', 'pg_catalog, ' || min(relnamespace)::regnamespace, true)
-FROM pg_class WHERE ` + isOwnTable + ` AND relnamespace IN (to_regnamespace('runlock'), to_regnamespace('public'))
+const findTables = `SELECT set_config('search_path', 'pg_catalog, ' || min(relnamespace)::regnamespace || ', pg_temp', true)
+FROM pg_class WHERE relname IN ` + ownTables + `
+AND relnamespace IN (to_regnamespace('runlock'), to_regnamespace('public'))
 HAVING min(relnamespace) = max(relnamespace)`
 
 // A site is the schema that has the tables, or is to get them, as the account sees it.
@@ -43,8 +44,8 @@ func (b *backend) findSite(ctx context.Context) (site, error) {
 	var statements []string
 	for _, schema := range b.schemas {
 		statements = append(statements, fmt.Sprintf(`SELECT current_user, oid IS NOT NULL, has_schema_privilege(oid, 'USAGE'),
-(SELECT count(*) FROM pg_class WHERE relnamespace = n.oid AND %s)
-FROM (SELECT) AS one LEFT JOIN pg_namespace AS n ON nspname = %s`, isOwnTable, textValue(schema)))
+(SELECT count(*) FROM pg_class WHERE relnamespace = n.oid AND relname IN %s)
+FROM (SELECT) AS one LEFT JOIN pg_namespace AS n ON nspname = %s`, ownTables, textValue(schema)))
 	}
 	results, err := b.send(ctx, transaction{statements: statements})
 	if err != nil {
@@ -86,7 +87,7 @@ func (b *backend) makeTables(ctx context.Context) error {
 	statements = append(statements, tablesIn(s.schema).create()...)
 	// An error is the only way to roll back within one query.
 	statements = append(statements, "SELECT 1 / (count(*) = 0)::int FROM pg_publication_tables "+
-		"WHERE tablename LIKE 'runlock%' AND schemaname = "+textValue(s.schema))
+		"WHERE tablename IN "+ownTables+" AND schemaname = "+textValue(s.schema))
 	_, err = b.send(ctx, transaction{heedsReadOnly: true, statements: statements})
 	switch {
 	case err == nil:

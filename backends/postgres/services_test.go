@@ -177,6 +177,7 @@ func TestOnlyNamedErrorsOfAPoolerArePermanent(t *testing.T) {
 		{"08P01", "invalid server parameter", false},
 		{"XX000", "Max client connections reached", false},
 		{"58000", "could not get connection from the pool", false},
+		{"XX000", "Authentication query failed: Connection to database not available", false},
 		{"53400", "words that nobody has seen", false},
 		{"08P01", "SASL authentication failed", true},
 		{"08P01", "no such database: shop", true},

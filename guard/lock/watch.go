@@ -21,8 +21,8 @@ func unchanged(earlier, later backends.Lease) bool {
 // setBack reports whether a write of a lease was undone between two readings, as by a restore or a TRUNCATE.
 // A holder that ends its lease leaves the fence and the time as they are.
 func setBack(earlier, later backends.Lease) bool {
-	lapsedEarly := later.Claim == earlier.Claim && later.Expires.Before(earlier.Expires) && later.Left <= 0
-	return later.Fence < earlier.Fence || lapsedEarly
+	renewalUndone := later.Claim == earlier.Claim && later.Expires.Before(earlier.Expires)
+	return later.Fence < earlier.Fence || renewalUndone
 }
 
 // A watch remembers other runs' leases from one attempt to the next. That tells a live holder, which

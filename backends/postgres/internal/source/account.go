@@ -20,17 +20,24 @@ const rereadTime = 200 * time.Millisecond
 // An Account is what a login needs.
 type Account struct{ User, Password string }
 
-// Reread returns the account for one of the hosts as the source and the password file have it now, since
-// a password may be rotated while a job runs. It returns the first one if they cannot tell.
-func (s Source) Reread(host int) Account {
-	first := Account{s.Hosts[host].User, s.Hosts[host].Password}
-	now, _ := limit.Within(rereadTime, "the --postgres account", func() (Account, error) {
-		return s.currentSettings().accountFor(s.addresses[host]), nil
+// Reread returns the account for each host as the source and the password file have it now, since a password
+// may be rotated while a job runs. Where they have no password, it returns the first account.
+func (s Source) Reread() []Account {
+	found, _ := limit.Within(rereadTime, "the --postgres account", func() (found []Account, _ error) {
+		now := s.currentSettings()
+		for _, a := range s.addresses {
+			found = append(found, now.accountFor(a))
+		}
+		return found, nil
 	})
-	if now.Password == "" {
-		return first
+	accounts := make([]Account, len(s.Hosts))
+	for i, host := range s.Hosts {
+		accounts[i] = Account{host.User, host.Password}
+		if found != nil && found[i].Password != "" {
+			accounts[i] = found[i]
+		}
 	}
-	return now
+	return accounts
 }
 
 // currentSettings does not take those of a file that names another database now. Its password is not for this one.
@@ -43,13 +50,25 @@ func (s Source) currentSettings() *settings {
 		return s.settings
 	}
 	now, err := readSettings(text)
-	if err != nil || now.database != s.Database {
-		return s.settings
-	}
-	if addresses, _ := now.addresses(); !slices.Equal(addresses, s.addresses) {
+	if err != nil || !now.isSamePlace(s.settings) || checkNames(Source{User: now.user, Database: now.database}) != nil {
 		return s.settings
 	}
 	return now
+}
+
+func (s *settings) isSamePlace(other *settings) bool {
+	addresses, _ := s.addresses()
+	otherAddresses, _ := other.addresses()
+	return slices.Equal(addresses, otherAddresses) && s.database == other.database &&
+		slices.Equal(s.routing, other.routing) && projectOf(s.user) == projectOf(other.user)
+}
+
+// projectOf returns the end of a name such as postgres.PROJECT or app@SERVER, by which some proxies choose the server.
+func projectOf(user string) string {
+	if i := strings.LastIndexAny(user, ".@"); i >= 0 {
+		return user[i:]
+	}
+	return ""
 }
 
 // accountFor looks for the password where the driver does.

@@ -301,3 +301,25 @@ func TestMistypedSourcesKeepThePasswordSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheAccountOfTheSameDatabaseIsReadAgain(t *testing.T) {
+	path := write(t, home(t)+"/source", "postgres://u.one:first@db/app")
+	s, err := Parse(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	first := Account{"u.one", "first"}
+	for text, want := range map[string]Account{
+		"postgres://v.one:next@db/app":                     {"v.one", "next"},
+		"postgres://u.two:next@db/app":                     first,
+		"postgres://u.one:next@db/other":                   first,
+		"postgres://u.one:next@db:5433/app":                first,
+		"postgres://u.one:next@db/app?options=endpoint=b":  first,
+		"host=db dbname=app user=u;pw=next.one password=x": first,
+	} {
+		write(t, path, text)
+		if got := s.Reread()[0]; got != want {
+			t.Errorf("%s gives %v, want %v", text, got, want)
+		}
+	}
+}
