@@ -82,7 +82,7 @@ soak:
 bench: $(BINARY)
 	packaging/install.sh $(BINARY) .cache/bench ""
 	@{ $(NEED) setlock daemontools && $(NEED) etcd etcd-server && $(NEED) etcdctl etcd-client; } >/dev/null
-	$(WITH_SERVERS) for set in StartLocal:3000x StartOnLoopback:300x StartAt1ms:200x StartAt20ms:21x HandOff:21x Scale:5x HistoryMemory:1x IdleHolder:1x IdleWaiters:1x Growth:$(MINUTES)x; do \
+	$(WITH_SERVERS) for set in StartLocal:3000x StartOnLoopback:300x StartAt1ms:200x StartAt20ms:21x HandOff:21x Race:3x Pile:1x FirstWaiter:1x Scale:5x HistoryMemory:1x IdleHolder:1x Growth:$(MINUTES)x; do \
 		go test ./internal/test/bench -timeout=0 -bench=$${set%:*} -benchtime=$${set#*:} -binary=$(CURDIR)/.cache/bench/bin/runlock || exit; \
 	done
 

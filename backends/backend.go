@@ -68,7 +68,8 @@ type Backend interface {
 	// LatestReplacer returns that run, or nothing if none is known.
 	LatestReplacer(ctx context.Context, key Key) (RunID, error)
 
-	// Close frees what the backend keeps between calls. Held locks are not affected.
+	// Close frees what the backend keeps between calls. Held locks are not affected, and a later call
+	// opens what it needs again.
 	Close() error
 }
 

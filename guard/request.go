@@ -43,7 +43,7 @@ type Request struct {
 	Wait time.Duration
 	// WaitEndsWithParent has a run that waits give up once its parent process has ended.
 	WaitEndsWithParent bool
-	// MaxWaiting has the run skip if that many wait already. Zero is any number.
+	// MaxWaiting has the run skip if that many wait already. With zero it fails at the limit of the queue.
 	MaxWaiting int
 	Replace    bool
 	OncePer    time.Duration

@@ -12,6 +12,9 @@ import (
 
 // withSpare lends the spare session. If use succeeds, it may keep the session by saying so.
 func (b *backend) withSpare(ctx context.Context, use func(*session) (keep bool, err error)) error {
+	b.mu.Lock()
+	b.closed = false
+	b.mu.Unlock()
 	for {
 		s := b.takeSpare()
 		reused := s != nil

@@ -78,13 +78,16 @@ func (a *Acquirer) retryPolicyFor(err error) system.RetryPolicy {
 	var p system.RetryPolicy
 	switch met {
 	case holder:
-		p.Left, p.Poll = a.waitLeft(), a.pollForHolder()
+		p = a.retryPolicyForHolder()
 	case staleLease:
 		p.Left = a.stayLeft(err)
 	case pause:
 		p = a.retryPolicyForPause()
 	case serverAway:
 		p.Left = a.outageLeft()
+		if a.heedsQueue() && a.queue.member.IsFarBack() { // their logins would slow the server's start
+			p.Poll = a.backend.Terms().Lease / 10
+		}
 	case otherDir:
 		p.Left = otherDirTime - a.m.Since(a.attempts.begun)
 	case holderStarting:
@@ -138,21 +141,26 @@ func (a *Acquirer) stayLeft(err error) time.Duration {
 	return longestStay - a.m.Since(a.attempts.first)
 }
 
-func (a *Acquirer) pollForHolder() time.Duration {
+func (a *Acquirer) retryPolicyForHolder() system.RetryPolicy {
+	p := system.RetryPolicy{Left: a.waitLeft()}
 	switch {
 	case a.Replace:
-		return evictPoll
+		p.Poll = evictPoll
 	case a.attempts.blocked:
-		return time.Millisecond
+		p.Poll = time.Millisecond
+	default:
+		p = a.inTurn(p)
 	}
-	return a.queuePoll()
+	return p
 }
 
 func (a *Acquirer) retryPolicyForPause() system.RetryPolicy {
 	if a.Wait == 0 {
 		return system.RetryPolicy{}
 	}
-	return system.RetryPolicy{Left: a.waitLeft(), Poll: min(max(pausePoll, a.queuePoll()), a.pauseLeft())}
+	p := a.inTurn(system.RetryPolicy{Left: a.waitLeft(), Poll: pausePoll})
+	p.Poll = min(p.Poll, a.pauseLeft())
+	return p
 }
 
 // outageLeft is how much longer the run may try a server that is away. One that has answered before is likely

@@ -92,7 +92,7 @@ func (a *Acquirer) keepPlace(ctx context.Context) error {
 	<-a.SignalsCaught
 	err := a.queue.member.JoinOrRenew(ctx)
 	switch {
-	case errors.Is(err, queue.ErrFull), errors.Is(err, backends.ErrUnavailable):
+	case queue.IsRefusal(err), errors.Is(err, backends.ErrUnavailable):
 		return err
 	case err == nil:
 		a.queue.failed = time.Time{}
@@ -110,7 +110,7 @@ func (a *Acquirer) keepPlaceDuring(ctx context.Context, obstacle error) error {
 	if obstacleOf(obstacle) != pause {
 		return obstacle
 	}
-	if err := a.keepPlace(ctx); errors.Is(err, queue.ErrFull) {
+	if err := a.keepPlace(ctx); queue.IsRefusal(err) {
 		return err
 	}
 	return obstacle
@@ -161,10 +161,16 @@ func (a *Acquirer) blockTime() time.Duration {
 	return min(left, max(time.Second, a.queue.member.RenewalDue()))
 }
 
-// queuePoll is how long the run's place lets it go without a look. Zero leaves that to the wait loop.
-func (a *Acquirer) queuePoll() time.Duration {
+// inTurn has the run look as often as its place needs, but no more often than the policy says.
+func (a *Acquirer) inTurn(p system.RetryPolicy) system.RetryPolicy {
 	if !a.heedsQueue() {
-		return 0
+		return p
 	}
-	return a.queue.member.Poll()
+	member := a.queue.member
+	p.Wake = member.Wake()
+	p.Poll, p.Steady = max(p.Poll, member.Poll()), a.ahead() > 0
+	if member.IsFarBack() { // or a pile of waiters would use up the server's connections
+		_ = a.backend.Close()
+	}
+	return p
 }

@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -23,21 +24,30 @@ import (
 const (
 	// defaultTerm is that of a place on a backend whose locks have no lease.
 	defaultTerm = 30 * time.Second
-	// pollPerPlace is how much less often a waiter looks for each run that is ahead of it.
-	pollPerPlace = 100 * time.Millisecond
-	// checkedOnReading keeps hundreds of waiters from each looking up the processes of all others.
-	// A write checks all.
-	checkedOnReading = 8
+	// checkedFirst keeps hundreds of waiters from each looking up the processes of all others.
+	checkedFirst = 8
+
+	// A queue takes this many waiters, unless the newcomer has a limit of its own.
+	mostWaiters      = 100
+	mostLocalWaiters = 1000
 )
 
 // ErrFull means that as many runs wait already as the newcomer allows.
 var ErrFull = errors.New("enough runs are waiting already")
 
+// ErrTooMany means that the queue has as many runs as it takes from a newcomer without a limit of its own.
+var ErrTooMany = errors.New("find out with runlock status why they do not get it, or give --max-waiting")
+
+// IsRefusal reports whether an error is one of those two.
+func IsRefusal(err error) bool { return errors.Is(err, ErrFull) || errors.Is(err, ErrTooMany) }
+
 // Alive reports whether a place still counts. One that is dated far ahead does not, or a wrong
 // clock could make it last for years.
 func Alive(m system.Machine, p notes.Place) bool {
-	return m.Wall().Sub(p.Renewed).Abs() < p.Term && !m.ProcessEnded(p.ProcessID)
+	return isRenewed(p, m.Wall()) && !m.ProcessEnded(p.ProcessID)
 }
+
+func isRenewed(p notes.Place, now time.Time) bool { return now.Sub(p.Renewed).Abs() < p.Term }
 
 // Options describe a waiter.
 type Options struct {
@@ -46,7 +56,7 @@ type Options struct {
 	Label       string
 	Slots       int
 	IgnorePause bool
-	// MaxWaiting is how many may wait, this one included. Zero is any number.
+	// MaxWaiting is how many may wait, this one included. Zero leaves that to the queue.
 	MaxWaiting int
 }
 
@@ -58,9 +68,12 @@ type Member struct {
 	own     notes.Place
 
 	// What it saw last, and when.
-	places []notes.Place
-	pauses []notes.Pause
-	seen   time.Time
+	places      []notes.Place
+	pauses      []notes.Pause
+	seen        time.Time
+	moved       time.Time // when the number of those ahead last changed
+	watch       watch
+	stopShowing func() // nil unless the waiter behind can watch this one
 
 	sent    time.Time // when the last write of the place that may have landed was sent; zero once it is removed
 	renewed time.Time // when the last answered one was sent
@@ -83,7 +96,7 @@ func NewMember(m system.Machine, backend backends.Backend, options Options) *Mem
 		IgnorePause: options.IgnorePause,
 		Term:        cmp.Or(backend.Terms().Lease, defaultTerm),
 	}
-	return &Member{m: m, backend: backend, options: options, own: own}
+	return &Member{m: m, backend: backend, options: options, own: own, moved: m.Now()}
 }
 
 // Joined reports whether the run has had a place.
@@ -102,15 +115,26 @@ func (q *Member) See(note backends.Note, pauses []notes.Pause) error {
 		return err
 	}
 	q.pauses = pauses
-	paused := len(stored.Places) - len(withoutPaused(stored.Places, q.own, pauses))
-	q.places, q.seen = withoutDead(q.m, stored.Places, paused+checkedOnReading), q.m.Now()
+	places := stored.Places
+	paused := len(places) - len(withoutPaused(places, q.own, pauses))
+	q.setPlaces(withoutDead(q.m, places, paused+checkedFirst))
 	return nil
 }
 
-// withoutDead checks the places until it has found the given number alive, and keeps the rest.
-func withoutDead(m system.Machine, places []notes.Place, enough int) (alive []notes.Place) {
+func (q *Member) setPlaces(places []notes.Place) {
+	before := len(q.Ahead())
+	q.places, q.seen = places, q.m.Now()
+	if len(q.Ahead()) != before {
+		q.moved = q.seen
+	}
+}
+
+// withoutDead looks up the processes of the places until it has found the given number alive.
+func withoutDead(m system.Machine, places []notes.Place, enough int) []notes.Place {
+	now := m.Wall()
+	alive := make([]notes.Place, 0, len(places))
 	for _, p := range places {
-		if len(alive) >= enough || Alive(m, p) {
+		if isRenewed(p, now) && (len(alive) >= enough || !m.ProcessEnded(p.ProcessID)) {
 			alive = append(alive, p)
 		}
 	}
@@ -131,6 +155,9 @@ func (q *Member) Ahead() []notes.Place {
 
 // withoutPaused leaves out the waiters that are held by a pause which does not hold the given one.
 func withoutPaused(places []notes.Place, own notes.Place, pauses []notes.Pause) []notes.Place {
+	if len(pauses) == 0 {
+		return places
+	}
 	return slices.DeleteFunc(slices.Clone(places), func(other notes.Place) bool {
 		return slices.ContainsFunc(pauses, func(p notes.Pause) bool {
 			return holds(p, other) && !holds(p, own)
@@ -153,62 +180,78 @@ func (q *Member) FirstSlot() int {
 	return slot
 }
 
-// Poll returns how long the run may go without a look. It is zero if nobody is ahead.
-func (q *Member) Poll() time.Duration {
-	return min(time.Duration(len(q.Ahead()))*pollPerPlace, q.own.Term/10)
-}
-
-// RenewalDue returns how soon the place must be renewed. A renewal after a quarter of the term, a poll
-// and an outage of half the term still end before the term does.
-func (q *Member) RenewalDue() time.Duration { return q.own.Term/4 - q.m.Since(q.renewed) }
-
-// JoinOrRenew takes a place, or renews it if that is due. A run that has lost its place goes to the end.
-// It returns [backends.ErrBusy] if others kept it from writing, and [ErrFull] only to a run that never
+// JoinOrRenew takes a place, or renews it if that is due before the next look. A run that has lost its place goes
+// to the end. It returns [backends.ErrBusy] if others kept it from writing, and a refusal only to a run that never
 // had a place.
 func (q *Member) JoinOrRenew(ctx context.Context) error {
-	if q.Joined() && q.RenewalDue() > 0 && indexOf(q.places, q.own.Run) >= 0 {
+	if q.Joined() && q.RenewalDue() > q.Poll() && indexOf(q.places, q.own.Run) >= 0 {
 		return nil
 	}
-	own, pauses := q.own, q.pauses // copies, since the write may be left behind
+	if q.stopShowing == nil {
+		q.stopShowing = q.m.ShowWaiting(q.own.Run)
+	}
+	own, pauses, isNew := q.own, q.pauses, !q.Joined() // copies, since the write may be left behind
 	own.ProcessID, own.Renewed = q.m.ProcessID(), q.m.Wall().UTC()
-	limited := q.options.MaxWaiting > 0 && !q.Joined()
 	renewOrJoin := func(places []notes.Place) ([]notes.Place, error) {
 		if i := indexOf(places, own.Run); i >= 0 {
 			places[i] = own
 			return places, nil
 		}
-		if limited && len(withoutPaused(places, own, pauses)) >= q.options.MaxWaiting {
-			return nil, ErrFull
+		if isNew && q.refusal(places, own, pauses) != nil { // some of them may have been killed
+			places = withoutDead(q.m, places, len(places))
+			if err := q.refusal(places, own, pauses); err != nil {
+				return nil, err
+			}
 		}
 		return append(places, own), nil
 	}
 	begun := q.m.Now()
 	// A write that a signal cuts short could land after the run has left the queue.
 	places, err := q.amend(context.WithoutCancel(ctx), renewOrJoin)
-	if !errors.Is(err, ErrFull) && !errors.Is(err, backends.ErrBusy) {
+	if !IsRefusal(err) && !errors.Is(err, backends.ErrBusy) {
 		q.sent = begun
 	}
 	if err != nil {
 		return err
 	}
 	q.renewed = begun
-	q.places, q.seen = places, q.m.Now()
+	q.setPlaces(places)
 	return nil
 }
 
-// Leave gives up the place. If that fails, it lapses.
-func (q *Member) Leave(ctx context.Context) error {
-	if q.sent.IsZero() {
-		return nil
+// refusal returns why a newcomer cannot join the places, if it cannot.
+func (q *Member) refusal(places []notes.Place, own notes.Place, pauses []notes.Pause) error {
+	most := mostWaiters
+	if q.backend.Terms().Lease == 0 {
+		most = mostLocalWaiters
 	}
-	run := q.own.Run
-	_, err := q.amend(ctx, func(places []notes.Place) ([]notes.Place, error) {
-		return slices.DeleteFunc(places, func(p notes.Place) bool { return p.Run == run }), nil
-	})
-	if err == nil {
+	switch limit := q.options.MaxWaiting; {
+	case limit > 0 && len(withoutPaused(places, own, pauses)) >= limit:
+		return ErrFull
+	case limit == 0 && len(places) >= most:
+		return fmt.Errorf("%d runs wait for lock %q already, which is the limit; %w", len(places), q.options.Name, ErrTooMany)
+	}
+	return nil
+}
+
+// Leave gives up the place, and wakes the waiter behind. If it fails, the place lapses.
+func (q *Member) Leave(ctx context.Context) error {
+	q.stopWatching()
+	if !q.sent.IsZero() {
+		run := q.own.Run
+		remove := func(places []notes.Place) ([]notes.Place, error) {
+			return slices.DeleteFunc(places, func(p notes.Place) bool { return p.Run == run }), nil
+		}
+		if _, err := q.amend(ctx, remove); err != nil {
+			return err
+		}
 		q.sent = time.Time{}
 	}
-	return err
+	if q.stopShowing != nil {
+		q.stopShowing()
+		q.stopShowing = nil
+	}
+	return nil
 }
 
 // amend changes the places that count, and drops the others. It returns the places as they are then.
@@ -222,7 +265,7 @@ func (q *Member) amend(
 			if err != nil {
 				return nil, err
 			}
-			stored.Places, err = change(withoutDead(q.m, stored.Places, len(stored.Places)))
+			stored.Places, err = change(withoutDead(q.m, stored.Places, checkedFirst))
 			if err != nil {
 				return nil, err
 			}

@@ -25,6 +25,10 @@ type RetryPolicy struct {
 	Left time.Duration
 	// Poll is the longest pause between tries. Zero is [DefaultPoll].
 	Poll time.Duration
+	// Steady leaves out the short pauses that come first.
+	Steady bool
+	// Wake, if set, cuts the pause short.
+	Wake <-chan struct{}
 }
 
 // Retry calls try until it succeeds, policy runs out, or ctx ends. It returns the last try's error.
@@ -39,8 +43,16 @@ func Retry(ctx context.Context, m Machine, try func() error, policy func(error) 
 			return err
 		}
 		longest := max(firstPoll, cmp.Or(p.Poll, DefaultPoll))
-		pause = min(pause, longest)
-		if m.Sleep(ctx, min(p.Left, jitter(m, pause))) != nil {
+		if p.Steady || pause > longest {
+			pause = longest
+		}
+		timer, cancel := m.WithTimeout(ctx, min(p.Left, jitter(m, pause)))
+		select {
+		case <-timer.Done():
+		case <-p.Wake:
+		}
+		cancel()
+		if ctx.Err() != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"runlock/backends"
 	"runlock/guard/job"
 )
 
@@ -40,6 +41,11 @@ type System interface {
 	ProcessID() string
 	// ProcessEnded reports whether an ID is that of a process of this host that is gone for certain.
 	ProcessEnded(id string) bool
+
+	// ShowWaiting lets other runs on this host watch this one, until stop is called or the process ends.
+	ShowWaiting(run backends.RunID) (stop func())
+	// WatchWaiter calls left when that is over. It is not ok if the run cannot be watched from here.
+	WatchWaiter(run backends.RunID, left func()) (stop func(), ok bool)
 
 	// Catch is [job.Catch].
 	Catch() (caught chan os.Signal, ready <-chan struct{})

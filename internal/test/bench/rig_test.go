@@ -58,15 +58,16 @@ func compare(b *testing.B, entrants ...entrant) {
 	}
 }
 
-var (
-	latest      = bed.LastRelease
-	lastVersion = latest.Version
-)
+var lastVersion = bed.LastRelease.Version
 
-// lastRelease is copied as make install would: the file that the linker writes is slower to map.
 func lastRelease(b *testing.B, args ...string) []string {
+	return installed(b, bed.LastRelease, args...)
+}
+
+// installed copies a release as make install would: the file that the linker writes is slower to map.
+func installed(b *testing.B, release bed.Release, args ...string) []string {
 	path := bed.Dir(b) + "/runlock"
-	bed.Launch(b, bed.Command("install", latest.Binary(b), path)).Wait().Silent(0)
+	bed.Launch(b, bed.Command("install", release.Binary(b), path)).Wait().Silent(0)
 	return append([]string{path}, args...)
 }
 
@@ -109,6 +110,10 @@ func onEachBackend(b *testing.B, benchmark func(b *testing.B, flags []string)) {
 	})
 	b.Run("postgres", func(b *testing.B) {
 		benchmark(b, []string{"-n", "job", "--postgres", bed.SharedPostgres(b).Role(b).URL()})
+	})
+	b.Run("pgbouncer", func(b *testing.B) {
+		role := bed.SharedPostgres(b).Role(b)
+		benchmark(b, []string{"-n", "job", "--postgres", role.URLVia(bed.NewPgBouncer(b, role.Addr))})
 	})
 	b.Run("mkdir", func(b *testing.B) { benchmark(b, []string{"-n", "job", "--shared-dir", bed.Dir(b)}) })
 }

@@ -32,6 +32,8 @@ type process struct {
 	killed, stuck bool
 	signalled     bool
 	killTimer     *time.Timer
+	shown         context.Context // ends when it no longer shows itself as waiting
+	shownAs       backends.RunID
 
 	// What it did. A time is never if the thing has not happened.
 	ended          time.Duration
@@ -253,6 +255,25 @@ func (p *process) ProcessEnded(id string) (ended bool) {
 		})
 	})
 	return ended
+}
+
+func (p *process) ShowWaiting(run backends.RunID) func() {
+	waiting, stop := context.WithCancel(p.ctx)
+	p.act(func() { p.shown, p.shownAs = waiting, run })
+	return stop
+}
+
+// WatchWaiter fails on every other host, as it does on some systems.
+func (p *process) WatchWaiter(run backends.RunID, left func()) (stop func(), ok bool) {
+	p.act(func() {
+		for _, q := range p.h.processes {
+			if q.shownAs == run && q.Host == p.Host && p.Host%2 == 0 && q.shown.Err() == nil {
+				stopCall := context.AfterFunc(q.shown, func() { p.AfterFunc(time.Microsecond, left) })
+				stop, ok = func() { stopCall() }, true
+			}
+		}
+	})
+	return stop, ok
 }
 
 func (p *process) Find(string) error {
