@@ -9,6 +9,7 @@
 package queue
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -68,6 +69,7 @@ type Member struct {
 	own     notes.Place
 
 	// What it saw last, and when.
+	reading     reading
 	places      []notes.Place
 	pauses      []notes.Pause
 	seen        time.Time
@@ -108,12 +110,26 @@ func (q *Member) HasPlace() bool { return q.m.Since(q.renewed) < q.own.Term }
 // Lapses returns how much longer the run's place may count for others, whose clocks may differ a little.
 func (q *Member) Lapses() time.Duration { return q.own.Term + q.own.Term/20 - q.m.Since(q.sent) }
 
+// A reading spares a waiter decoding the same text twice, which is most of what a long queue costs.
+type reading struct {
+	text  []byte
+	queue notes.Queue
+}
+
+func (r reading) decode(note backends.Note) (notes.Queue, error) {
+	if note.Err == nil && bytes.Equal(bytes.TrimSpace(note.Text), bytes.TrimSpace(r.text)) {
+		return r.queue, nil
+	}
+	return notes.DecodeQueue(note)
+}
+
 // See takes in a reading of the queue, and of the lock's pauses.
 func (q *Member) See(note backends.Note, pauses []notes.Pause) error {
-	stored, err := notes.DecodeQueue(note)
+	stored, err := q.reading.decode(note)
 	if err != nil {
 		return err
 	}
+	q.reading = reading{note.Text, stored}
 	q.pauses = pauses
 	places := stored.Places
 	paused := len(places) - len(withoutPaused(places, q.own, pauses))
@@ -258,10 +274,11 @@ func (q *Member) Leave(ctx context.Context) error {
 func (q *Member) amend(
 	ctx context.Context, change func([]notes.Place) ([]notes.Place, error),
 ) ([]notes.Place, error) {
+	last := q.reading // a copy, since the write may be left behind
 	write := func(ctx context.Context) ([]notes.Place, error) {
 		var stored notes.Queue
 		rewrite := func(text []byte) (_ []byte, err error) {
-			stored, err = notes.DecodeQueue(backends.Note{Text: text})
+			stored, err = last.decode(backends.Note{Text: text})
 			if err != nil {
 				return nil, err
 			}

@@ -47,6 +47,7 @@ func (s *site) onServer() {
 		return mysql.New(mysql.Options{Source: account.URL(), StateDB: db, Lease: lease})
 	}
 	s.recordInTable(account.Server, db)
+	s.connections = func() int { return account.Sessions(s) }
 	s.endSession = func(name string) {
 		owner := func() int { return account.Int(s, "SELECT IS_USED_LOCK(?)", name) }
 		session := owner()
@@ -74,6 +75,7 @@ func (s *site) onPostgresVia(role bed.Role, addr string) {
 		return backend
 	}
 	exec := func(statements string) string { return role.Exec(s, "SET search_path = "+role.User+"; "+statements) }
+	s.connections = func() int { return role.Sessions(s) }
 	s.breakLock = func() { exec("DELETE FROM runlock_lease") }
 	s.backUp = func() func() {
 		exec("CREATE TABLE state AS TABLE runlock_state; CREATE TABLE lease AS TABLE runlock_lease")

@@ -32,6 +32,8 @@ type site struct {
 	breakLock func()
 	// endSession has the server, if there is one, end the session that holds a name.
 	endSession func(name string)
+	// connections counts those to the server, if there is one.
+	connections func() int
 	// backUp copies the record, and with it any lease, as a backup does.
 	backUp func() (restore func())
 	// rawRecord returns what is stored, for comparing only.

@@ -41,6 +41,7 @@ var (
 	killAtRandom = faultKind{inject: killNine, overlap: killOverlap, anyRun: true}
 	killShell    = faultKind{outlastsLease: true, inject: func(v *victim) { _ = syscall.Kill(v.shell, syscall.SIGKILL) }}
 	killWaiter   = faultKind{inject: killFirstWaiter}
+	pileUp       = faultKind{inject: addCrowd}
 	stall        = faultKind{inject: cutFor(0.25)}
 	longStall    = faultKind{inject: cutFor(0.45)}
 	cut          = faultKind{inject: cutFor(1.5), outlastsLease: true}
@@ -81,6 +82,27 @@ func killFirstWaiter(v *victim) {
 		l.await(a)
 		if a.status != 0 {
 			l.Errorf("%s, behind a killed waiter, exited with %d: %s", a.id, a.status, &a.stderr)
+		}
+	}
+}
+
+// addCrowd puts so many runs behind the victim that most are far back. All must get their turn, and one over a limit must not wait.
+func addCrowd(v *victim) {
+	const crowd = 24
+	l := v.lane
+	var waiters []*attempt
+	for i := range crowd {
+		flags := []string{"-w", "forever"}
+		if i == crowd-1 && !l.storesNothing {
+			flags = append(flags, "--max-waiting", "4")
+		}
+		waiters = append(waiters, l.start(l.hosts[i%len(l.hosts)], flags, 1, time.Millisecond))
+	}
+	for _, a := range waiters {
+		l.await(a)
+		mayBeRefused := slices.Contains(a.flags, "--max-waiting")
+		if a.status != 0 && (a.status != skipped || !mayBeRefused) {
+			l.Errorf("%s, in a crowd of waiters, exited with %d: %s", a.id, a.status, &a.stderr)
 		}
 	}
 }

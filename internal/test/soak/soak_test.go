@@ -109,7 +109,7 @@ func onGalera(l *lane) {
 func newLane(t *testing.T, binary string, number uint64, setUp func(*lane)) *lane {
 	l := &lane{
 		history: history{lease: shortLease}, T: t, binary: binary, name: bed.Unique("soak"), dir: bed.Dir(t),
-		random: rand.New(rand.NewPCG(*seed, number)), kinds: []faultKind{killRunlock, killShell, killAtRandom, killWaiter},
+		random: rand.New(rand.NewPCG(*seed, number)), kinds: []faultKind{killRunlock, killShell, killAtRandom, killWaiter, pileUp},
 	}
 	bed.Must(t, syscall.Mkfifo(l.dir+"/silence", 0o600))
 	setUp(l)
