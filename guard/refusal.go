@@ -50,7 +50,7 @@ func (r *run) refusal(ctx context.Context, err error) (outcome Outcome) {
 		outcome = Outcome{Result: Paused, Pause: paused.Pause}
 	case alreadyRan:
 		outcome = Outcome{Result: AlreadyRan, UsedBy: used.By}
-	case errors.Is(err, queue.ErrFull):
+	case errors.Is(err, queue.ErrEnoughWaiting):
 		outcome = Outcome{Result: Queued}
 	case errors.Is(err, acquire.ErrOvertaken):
 		outcome = Outcome{Result: Overtaken}

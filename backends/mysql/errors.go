@@ -32,6 +32,8 @@ var (
 const (
 	erTooManyConnections  = 1040
 	erDuplicateKey        = 1062
+	erTooManyOfUser       = 1203
+	erUserLimitReached    = 1226
 	erLockWaitTimeout     = 1205
 	erDeadlock            = 1213
 	erMustChangePassword  = 1820
@@ -111,7 +113,7 @@ func (b *backend) explain(err error) error {
 		unanswered:  isUnanswered(err),
 		tableLocked: errorNumber(err) == erLockWaitTimeout,
 		// Too many connections may pass, as when all clients come back at once after a restart.
-		away: isAway(err) || numberIn(err, erTooManyConnections),
+		away: isAway(err) || numberIn(err, erTooManyConnections, erTooManyOfUser, erUserLimitReached),
 	}
 	if unsafe, ok := errors.AsType[unsafeServer](err); ok {
 		explained.error = fmt.Errorf("refusing the MySQL server at %s: %w", addr, unsafe)
@@ -183,7 +185,7 @@ func cureFor(number uint16) string {
 		return "if it is a Galera node, restore its quorum or use another"
 	case 1290, 1836: // read-only
 		return "use the writable server"
-	case erTooManyConnections, 1203, 1226: // too many connections or queries
+	case erTooManyConnections, erTooManyOfUser, erUserLimitReached:
 		return "raise that limit, or close other connections"
 	case 1235: // not supported
 		return "if it is a Galera node, upgrade MariaDB, since some releases refuse GET_LOCK there"

@@ -8,12 +8,12 @@ import (
 )
 
 // A backend with one lock has at most two sessions: that of the lock, and a spare one for
-// everything else. It keeps both, so that it never logs in again while all is well.
+// everything else. It keeps both, so that it does not log in again while all is well, until it is closed.
 
 // withSpare lends the spare session. If use succeeds, it may keep the session by saying so.
 func (b *backend) withSpare(ctx context.Context, use func(*session) (keep bool, err error)) error {
 	b.mu.Lock()
-	b.closed = false
+	b.closed = false // a call after Close opens the backend again
 	b.mu.Unlock()
 	for {
 		s := b.takeSpare()

@@ -82,7 +82,7 @@ func New(m system.Machine, backend backends.Backend, store *state.Store, req Req
 }
 
 // Acquire returns the lock, or why the run does not get it: [backends.ErrBusy], a [Paused], a
-// [state.AlreadyRan], [ErrOvertaken], [ErrAbandoned], [queue.ErrFull], or a failure.
+// [state.AlreadyRan], [ErrOvertaken], [ErrAbandoned], [queue.ErrEnoughWaiting], or a failure.
 func (a *Acquirer) Acquire(ctx context.Context) (grant Grant, err error) {
 	ctx, stopWatching := a.watchParent(ctx)
 	defer stopWatching()

@@ -85,7 +85,7 @@ func (a *Acquirer) retryPolicyFor(err error) system.RetryPolicy {
 		p = a.retryPolicyForPause()
 	case serverAway:
 		p.Left = a.outageLeft()
-		if a.heedsQueue() && a.queue.member.IsFarBack() { // their logins would slow the server's start
+		if a.isFarBack() { // their logins would slow the server's start
 			p.Poll = a.backend.Terms().Lease / 10
 		}
 	case otherDir:
@@ -98,6 +98,9 @@ func (a *Acquirer) retryPolicyFor(err error) system.RetryPolicy {
 	if p.Left > 0 {
 		a.hasWaited.Store(true)
 		a.tell(err, isNew)
+	}
+	if p.Left > 0 && a.isFarBack() { // or a pile of waiters would use up the server's connections
+		_ = a.backend.Close()
 	}
 	return p
 }
@@ -149,7 +152,7 @@ func (a *Acquirer) retryPolicyForHolder() system.RetryPolicy {
 	case a.attempts.blocked:
 		p.Poll = time.Millisecond
 	default:
-		p = a.inTurn(p)
+		p = a.pauseInTurn(p)
 	}
 	return p
 }
@@ -158,8 +161,10 @@ func (a *Acquirer) retryPolicyForPause() system.RetryPolicy {
 	if a.Wait == 0 {
 		return system.RetryPolicy{}
 	}
-	p := a.inTurn(system.RetryPolicy{Left: a.waitLeft(), Poll: pausePoll})
-	p.Poll = min(p.Poll, a.pauseLeft())
+	p := a.pauseInTurn(system.RetryPolicy{Left: a.waitLeft(), Poll: pausePoll})
+	if !a.isFarBack() { // those would all log in at once
+		p.Poll = min(p.Poll, a.pauseLeft())
+	}
 	return p
 }
 

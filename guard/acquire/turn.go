@@ -161,16 +161,16 @@ func (a *Acquirer) blockTime() time.Duration {
 	return min(left, max(time.Second, a.queue.member.RenewalDue()))
 }
 
-// inTurn has the run look as often as its place needs, but no more often than the policy says.
-func (a *Acquirer) inTurn(p system.RetryPolicy) system.RetryPolicy {
+// pauseInTurn prepares the pause after an attempt. It has the run look as often as its place needs, but no
+// more often than the policy says.
+func (a *Acquirer) pauseInTurn(p system.RetryPolicy) system.RetryPolicy {
 	if !a.heedsQueue() {
 		return p
 	}
 	member := a.queue.member
-	p.Wake = member.Wake()
+	p.Wake = member.WatchNextAhead()
 	p.Poll, p.Steady = max(p.Poll, member.Poll()), a.ahead() > 0
-	if member.IsFarBack() { // or a pile of waiters would use up the server's connections
-		_ = a.backend.Close()
-	}
 	return p
 }
+
+func (a *Acquirer) isFarBack() bool { return a.queue.member != nil && a.queue.member.IsFarBack() }

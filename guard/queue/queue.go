@@ -25,7 +25,8 @@ import (
 const (
 	// defaultTerm is that of a place on a backend whose locks have no lease.
 	defaultTerm = 30 * time.Second
-	// checkedFirst keeps hundreds of waiters from each looking up the processes of all others.
+	// checkedFirst is how many live waiters at the front have their processes looked up. Hundreds of
+	// waiters must not each look up all others.
 	checkedFirst = 8
 
 	// A queue takes this many waiters, unless the newcomer has a limit of its own.
@@ -33,14 +34,25 @@ const (
 	mostLocalWaiters = 1000
 )
 
-// ErrFull means that as many runs wait already as the newcomer allows.
-var ErrFull = errors.New("enough runs are waiting already")
+// ErrEnoughWaiting is a skip: as many runs wait already as the newcomer allows.
+var ErrEnoughWaiting = errors.New("enough runs are waiting already")
 
-// ErrTooMany means that the queue has as many runs as it takes from a newcomer without a limit of its own.
-var ErrTooMany = errors.New("find out with runlock status why they do not get it, or give --max-waiting")
+// An OverLimitError is a failure: the queue has as many runs as it takes from a newcomer without a limit of its own.
+type OverLimitError struct {
+	name    string
+	waiters int
+}
+
+func (e *OverLimitError) Error() string {
+	return fmt.Sprintf("%d runs wait for lock %q already, which is the limit; "+
+		"find out with runlock status why they do not get it, or give --max-waiting", e.waiters, e.name)
+}
 
 // IsRefusal reports whether an error is one of those two.
-func IsRefusal(err error) bool { return errors.Is(err, ErrFull) || errors.Is(err, ErrTooMany) }
+func IsRefusal(err error) bool {
+	_, overLimit := errors.AsType[*OverLimitError](err)
+	return overLimit || errors.Is(err, ErrEnoughWaiting)
+}
 
 // Alive reports whether a place still counts. One that is dated far ahead does not, or a wrong
 // clock could make it last for years.
@@ -79,6 +91,8 @@ type Member struct {
 
 	sent    time.Time // when the last write of the place that may have landed was sent; zero once it is removed
 	renewed time.Time // when the last answered one was sent
+	// renewalFailed is true from a write of the place that has failed until one succeeds.
+	renewalFailed bool
 }
 
 // NewMember does no I/O.
@@ -162,6 +176,10 @@ func (q *Member) Ahead() []notes.Place {
 	if q.m.Since(q.seen) >= q.own.Term { // what was seen so long ago holds nobody up
 		return nil
 	}
+	return q.lastAhead()
+}
+
+func (q *Member) lastAhead() []notes.Place {
 	inFront := q.places
 	if i := indexOf(q.places, q.own.Run); i >= 0 {
 		inFront = q.places[:i]
@@ -224,6 +242,7 @@ func (q *Member) JoinOrRenew(ctx context.Context) error {
 	begun := q.m.Now()
 	// A write that a signal cuts short could land after the run has left the queue.
 	places, err := q.amend(context.WithoutCancel(ctx), renewOrJoin)
+	q.renewalFailed = err != nil
 	if !IsRefusal(err) && !errors.Is(err, backends.ErrBusy) {
 		q.sent = begun
 	}
@@ -238,14 +257,14 @@ func (q *Member) JoinOrRenew(ctx context.Context) error {
 // refusal returns why a newcomer cannot join the places, if it cannot.
 func (q *Member) refusal(places []notes.Place, own notes.Place, pauses []notes.Pause) error {
 	most := mostWaiters
-	if q.backend.Terms().Lease == 0 {
+	if q.isLocal() {
 		most = mostLocalWaiters
 	}
-	switch limit := q.options.MaxWaiting; {
-	case limit > 0 && len(withoutPaused(places, own, pauses)) >= limit:
-		return ErrFull
-	case limit == 0 && len(places) >= most:
-		return fmt.Errorf("%d runs wait for lock %q already, which is the limit; %w", len(places), q.options.Name, ErrTooMany)
+	switch limit, waiters := q.options.MaxWaiting, len(withoutPaused(places, own, pauses)); {
+	case limit > 0 && waiters >= limit:
+		return ErrEnoughWaiting
+	case limit == 0 && waiters >= most:
+		return &OverLimitError{q.options.Name, waiters}
 	}
 	return nil
 }

@@ -103,7 +103,7 @@ func TestOrder(t *testing.T) {
 func TestLimit(t *testing.T) {
 	run(t, "it turns away only a run that never had a place", func(r rig) {
 		a := r.join(Options{Run: "a", MaxWaiting: 1})
-		if err := r.member(Options{Run: "b", MaxWaiting: 1}).JoinOrRenew(r.Context()); !errors.Is(err, ErrFull) {
+		if err := r.member(Options{Run: "b", MaxWaiting: 1}).JoinOrRenew(r.Context()); !errors.Is(err, ErrEnoughWaiting) {
 			r.Errorf("the second gets %v", err)
 		}
 		time.Sleep(guardtest.Term)

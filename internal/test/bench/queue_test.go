@@ -104,7 +104,8 @@ func busyTime(b *testing.B) (busy time.Duration) {
 // idleTime is for how long a pile is watched, after as long for it to settle.
 const idleTime = 15 * time.Second
 
-// watchIdle returns the share of one core that the machine uses, and the highest of the counts.
+// watchIdle returns the share of one core that the machine uses, and the highest of the counts before that.
+// To count would add to the share.
 func watchIdle(b *testing.B, count func() int) (percent float64, most int) {
 	for begun := time.Now(); time.Since(begun) < idleTime; time.Sleep(250 * time.Millisecond) {
 		most = max(most, count())

@@ -57,6 +57,11 @@ func TestSlow_PileOfWaitersRunsInOrderOnFewConnections(t *testing.T) {
 		}
 		if s.connections != nil {
 			bed.Await(s, "those far back to disconnect", func() bool { return s.connections() <= 30 })
+			for range 20 {
+				if n := s.connections(); n > 30 {
+					s.Fatalf("the pile has %d connections again", n)
+				}
+			}
 		}
 		job.Release()
 		for _, waiter := range waiters {

@@ -263,7 +263,7 @@ func (p *process) ShowWaiting(run backends.RunID) func() {
 	return stop
 }
 
-// WatchWaiter fails on every other host, as it does on some systems.
+// WatchWaiter fails on the hosts with odd numbers, as it does on some systems.
 func (p *process) WatchWaiter(run backends.RunID, left func()) (stop func(), ok bool) {
 	p.act(func() {
 		for _, q := range p.h.processes {

@@ -183,6 +183,14 @@ func (s *Scenario) drawMoment(d dice, call Call) time.Duration {
 // drawWaiters has most runs wait, so that there is a queue. In some scenarios they are triggers.
 func (s *Scenario) drawWaiters(d dice) {
 	maxWaiting := pick(d, 0, 0, 1, 1, 2)
+	if maxWaiting == 0 && d.oneIn(8) { // so many that some are far back
+		model := s.Calls[0]
+		for range 10 {
+			at := model.At + d.upTo(model.Job.Length+1)
+			short := JobPlan{Length: d.upTo(time.Second)}
+			s.Calls = append(s.Calls, Call{Host: d.IntN(len(s.Skews)), At: at, Request: guard.Request{Slots: 1}, Job: short})
+		}
+	}
 	for i, call := range s.Calls {
 		if call.isRun() && !d.oneIn(8) {
 			r := &s.Calls[i].Request

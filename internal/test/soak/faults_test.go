@@ -41,7 +41,7 @@ var (
 	killAtRandom = faultKind{inject: killNine, overlap: killOverlap, anyRun: true}
 	killShell    = faultKind{outlastsLease: true, inject: func(v *victim) { _ = syscall.Kill(v.shell, syscall.SIGKILL) }}
 	killWaiter   = faultKind{inject: killFirstWaiter}
-	pileUp       = faultKind{inject: addCrowd}
+	pileUp       = faultKind{inject: addCrowd, outlastsLease: true}
 	stall        = faultKind{inject: cutFor(0.25)}
 	longStall    = faultKind{inject: cutFor(0.45)}
 	cut          = faultKind{inject: cutFor(1.5), outlastsLease: true}
@@ -86,22 +86,30 @@ func killFirstWaiter(v *victim) {
 	}
 }
 
-// addCrowd puts so many runs behind the victim that most are far back. All must get their turn, and one over a limit must not wait.
+// addCrowd puts so many runs behind the victim that most are far back. All must get their turn. Meanwhile a
+// run that allows fewer waiters must skip.
 func addCrowd(v *victim) {
 	const crowd = 24
 	l := v.lane
 	var waiters []*attempt
 	for i := range crowd {
-		flags := []string{"-w", "forever"}
-		if i == crowd-1 && !l.storesNothing {
-			flags = append(flags, "--max-waiting", "4")
-		}
-		waiters = append(waiters, l.start(l.hosts[i%len(l.hosts)], flags, 1, time.Millisecond))
+		waiters = append(waiters, l.start(l.hosts[i%len(l.hosts)], []string{"-w", "forever"}, 1, time.Millisecond))
 	}
+	if !l.storesNothing {
+		status := slices.Concat([]string{l.binary, "status", "--json", l.name}, l.hosts[0].flags)
+		bed.Await(l, "the crowd to join the queue", func() bool {
+			listed, _ := bed.Command(status...).Output()
+			return strings.Count(string(listed), `"since"`) >= crowd
+		})
+		over := l.start(l.hosts[0], []string{"-w", "forever", "--max-waiting", "4"}, 1, time.Millisecond)
+		if l.await(over); over.status != skipped {
+			l.Errorf("%s, over its limit of waiters, exited with %d: %s", over.id, over.status, &over.stderr)
+		}
+	}
+	_ = syscall.Kill(v.shell, syscall.SIGKILL)
 	for _, a := range waiters {
 		l.await(a)
-		mayBeRefused := slices.Contains(a.flags, "--max-waiting")
-		if a.status != 0 && (a.status != skipped || !mayBeRefused) {
+		if a.status != 0 {
 			l.Errorf("%s, in a crowd of waiters, exited with %d: %s", a.id, a.status, &a.stderr)
 		}
 	}
