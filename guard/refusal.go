@@ -52,6 +52,8 @@ func (r *run) refusal(ctx context.Context, err error) (outcome Outcome) {
 		outcome = Outcome{Result: AlreadyRan, UsedBy: used.By}
 	case errors.Is(err, queue.ErrEnoughWaiting):
 		outcome = Outcome{Result: Queued}
+	case queue.IsRefusal(err):
+		outcome = failure(err)
 	case errors.Is(err, acquire.ErrOvertaken):
 		outcome = Outcome{Result: Overtaken}
 	case errors.Is(err, acquire.ErrAbandoned):

@@ -78,9 +78,10 @@ func (req *Request) check() error {
 		return fmt.Errorf("--slots must be from 1 to %d, not %d", backends.MaxSlots, req.Slots)
 	case req.Slots > 1 && (req.Replace || req.OncePer > 0):
 		return errors.New("--slots does not combine with --replace or --once-per; drop one")
-	case req.MaxWaiting != 0 && (req.MaxWaiting < 0 || req.Wait == 0 || req.Replace):
-		return errors.New("--max-waiting limits the runs that wait with -w, and does not combine with --replace; " +
-			"add -w, or drop one")
+	case req.MaxWaiting < 0, req.MaxWaiting > 0 && req.Wait == 0:
+		return errors.New("--max-waiting limits the runs that wait with -w; add that, or drop it")
+	case req.MaxWaiting > 0 && req.Replace:
+		return errors.New("--max-waiting does not combine with --replace, whose runs are in no queue; drop one")
 	case len(req.Label) > maxLabelBytes || !utf8.ValidString(req.Label):
 		return fmt.Errorf("--label takes valid UTF-8 of at most %d bytes; correct it, or shorten it", maxLabelBytes)
 	case req.Attempts < 0 || req.Attempts > MaxAttempts:

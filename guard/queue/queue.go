@@ -45,7 +45,7 @@ type OverLimitError struct {
 
 func (e *OverLimitError) Error() string {
 	return fmt.Sprintf("%d runs wait for lock %q already, which is the limit; "+
-		"find out with runlock status why they do not get it, or give --max-waiting", e.waiters, e.name)
+		"find out with runlock status why they do not get it, or give --max-waiting to skip quietly", e.waiters, e.name)
 }
 
 // IsRefusal reports whether an error is one of those two.

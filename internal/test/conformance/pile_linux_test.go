@@ -39,6 +39,9 @@ func TestQueueHasALimit(t *testing.T) {
 		s.fillQueue(most - 1)
 		s.queue("true")
 		s.run("-w", "forever", "-q", "-E", "0", "true").Complained(125, fmt.Sprint(most, " runs wait"), "--max-waiting")
+		if skips := s.status().Lock("running").Skips; skips != 1 {
+			s.Errorf("status counts %d runs that did not get the lock", skips)
+		}
 		s.run("true").Silent(0)
 		s.run("-w", "forever", "--max-waiting", fmt.Sprint(most), "true").Silent(0)
 		s.queue("--max-waiting", fmt.Sprint(most+1), "true")
