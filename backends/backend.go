@@ -5,14 +5,34 @@ import (
 	"time"
 )
 
-// MaxSlots is the most runs that can share a name.
-const MaxSlots = 256
+// A run that shares its lock is a reader, and any other is a writer. Writers have the slots up to MaxSlots.
+// Each reader has one of the slots after those, which is a stored format.
+const (
+	MaxSlots    = 256
+	MaxReaders  = 200
+	FirstReader = MaxSlots + 1
+	LastReader  = MaxSlots + MaxReaders
+)
 
 // A Key identifies one lock. Slot 1 is the plain lock of its name.
 type Key struct {
 	Name string
 	Slot int
 }
+
+// IsReader reports whether the slot is a reader's.
+func (k Key) IsReader() bool { return k.Slot >= FirstReader }
+
+// Number is that of the slot as users see it. Readers count from 1 too.
+func (k Key) Number() int {
+	if k.IsReader() {
+		return k.Slot - MaxSlots
+	}
+	return k.Slot
+}
+
+// HasRival reports whether the key's holder must not run beside that of another slot: one is a reader, and one is not.
+func (k Key) HasRival(slot int) bool { return k.IsReader() != (slot >= FirstReader) }
 
 // A RunID tells one run from every other. It is random, and is written as 16 hex digits.
 type RunID string

@@ -3,11 +3,15 @@ package backends
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 )
 
 // ErrBusy means that someone else holds the lock, or a note. No other error of a backend makes a run skip.
 var ErrBusy = errors.New("someone else holds it")
+
+// ErrRival is the [ErrBusy] of a reader that meets a writer, or of a writer that meets a reader. No other slot is worth a try.
+var ErrRival = fmt.Errorf("%w", ErrBusy)
 
 // ErrNoAnswer means that a call did not get through or its answer did not come back. A write may
 // still take effect.

@@ -10,6 +10,8 @@ type Query struct {
 	Key Key
 	// Leases asks a [Leaser] for those of all slots of the key's name, or of all names if that is empty.
 	Leases bool
+	// Rivals asks any other backend for the slots that are rivals of the key.
+	Rivals bool
 	// Record asks for the key's. Unless the backend is a Leaser, the caller must hold that lock.
 	Record bool
 	Notes  []NoteKey
@@ -20,6 +22,9 @@ type Query struct {
 // A State is the answer to a [Query].
 type State struct {
 	Leases []Lease
+	// Rivals has each that was ever used, and whether it is held. It misses no holder that came before the call,
+	// unless the backend's own lock keeps that holder and the key apart.
+	Rivals map[int]bool
 	Record Record
 	// RecordErr tells why there is no record. See [ErrNoRecord], [ErrNoStore] and [ErrNewerRecord].
 	RecordErr error

@@ -19,6 +19,8 @@ type LockStatus struct {
 	Unrecorded UnrecordedHolder
 	// Label is that of the holder, or else of the last run. A backend leaves it empty, and guard fills it in.
 	Label string
+	// For is set if the holder is a guest: it is the name of the job that needs this lock too. Guard fills it in.
+	For string
 }
 
 // An UnrecordedHolder is a holder that no record describes, such as flock(1) or an application.

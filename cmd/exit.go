@@ -42,6 +42,9 @@ type ending struct {
 
 // endingOf takes the value of -E, which may be unset.
 func endingOf(o guard.Outcome, conflict setting[int]) ending {
+	if misleadsParent(o) {
+		return ending{status: conflict.or(exitWaitedOut)}
+	}
 	switch o.Result {
 	case guard.Busy, guard.AlreadyRan, guard.Paused, guard.Queued:
 		return ending{status: conflict.or(0)}
@@ -62,6 +65,11 @@ func endingOf(o guard.Outcome, conflict setting[int]) ending {
 	case guard.Failed:
 	}
 	return ending{status: exitFailed}
+}
+
+// misleadsParent reports whether the exit status 0 would have an outer runlock record a success for a job that did not run.
+func misleadsParent(o guard.Outcome) bool {
+	return (o.Result == guard.Busy || o.Result == guard.Paused) && guard.ParentCountsSuccess()
 }
 
 func jobEnding(o guard.Outcome) ending {

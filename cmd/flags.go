@@ -116,6 +116,10 @@ func (f *wrapFlags) define(flags *pflag.FlagSet) {
 	bind(flags, &f.req.Slots, "slots", "", "N", integerIn(1, backends.MaxSlots), "let up to N runs go at once")
 	flags.BoolVar(&f.req.Replace, "replace", false, "stop the current holder, then run")
 
+	flags.BoolVarP(&f.req.Shared, "shared", "s", false, "run beside other runs that have this flag")
+	flags.Var(needsFlag{&f.req.With, false}, "with", "the job needs this lock too; can be repeated")
+	flags.Var(needsFlag{&f.req.With, true}, "with-shared", "the same, and the job shares that lock")
+
 	bind(flags, &f.req.OncePer, "once-per", "", "D", parsePeriod,
 		"run at most once in each 1h, 1d, 7d, month...")
 	bind(flags, &f.req.Attempts, "attempts", "", "N", integerIn(1, guard.MaxAttempts),

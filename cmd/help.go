@@ -56,6 +56,7 @@ var flagGroups = []struct{ heading, names string }{
 	{"Backend flags (without one, the lock is on this host)",
 		"mysql state-db postgres shared-dir dir lease allow-unsafe-server"},
 	{"If the lock is busy", "conflict-exit-code max-waiting slots replace"},
+	{"Readers, and several locks", "shared with with-shared"},
 	{"How often the job runs, and how it ends", "attempts min-hold grace on-lost hold-for-children"},
 	{"Monitoring and output", "expect-at expect-within alert-after label log quiet help version"},
 	{"Maintenance", "pause reason resume all host forget ignore-pause"},

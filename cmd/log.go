@@ -29,10 +29,13 @@ const (
 
 // The field names of a logLine are a promise to programs.
 type logLine struct {
-	Time    string              `json:"time"`
-	Event   logEvent            `json:"event"`
-	Name    string              `json:"name"`
-	Slot    int                 `json:"slot,omitempty"`
+	Time   string   `json:"time"`
+	Event  logEvent `json:"event"`
+	Name   string   `json:"name"`
+	Slot   int      `json:"slot,omitempty"`
+	Shared bool     `json:"shared,omitempty"`
+	// With names the further lock that the line is about, if any.
+	With    string              `json:"with,omitempty"`
 	Host    string              `json:"host"`
 	PID     int                 `json:"pid"`
 	Label   string              `json:"label,omitempty"`
@@ -58,18 +61,18 @@ func (l *eventLog) step(e event.Event) {
 	case e.Step == event.Started:
 		l.add(logLine{Event: logStarted, Slot: e.Slot})
 	case e.Step == event.Lost:
-		l.add(logLine{Event: logLost, Slot: e.Slot, Reason: e.Err.Error()})
+		l.add(logLine{Event: logLost, Slot: e.Slot, With: e.Name, Reason: e.Err.Error()})
 	case e.Step == event.Outage:
-		l.add(logLine{Event: logOutage, Slot: e.Slot, Reason: e.Err.Error()})
+		l.add(logLine{Event: logOutage, Slot: e.Slot, With: e.Name, Reason: e.Err.Error()})
 	case e.Step == event.Recovered:
-		l.add(logLine{Event: logRecovered, Slot: e.Slot})
+		l.add(logLine{Event: logRecovered, Slot: e.Slot, With: e.Name})
 	case e.Step == event.Stopping && e.Reason == backends.ByMaxTime:
 		l.add(logLine{Event: logTimeout, Slot: e.Slot, Reason: string(e.Reason)})
 	}
 }
 
 func (l *eventLog) outcome(o guard.Outcome, exit int) {
-	line := logLine{Slot: o.Slot, Exit: &exit}
+	line := logLine{Slot: o.Slot, With: o.Blocker, Exit: &exit}
 	if len(o.Holders) > 0 {
 		line.Holder = new(status.ProcessOf(o.Holders[0]))
 	}
@@ -116,6 +119,10 @@ func (l *eventLog) add(line logLine) {
 	}
 	line.Time = time.Now().Format("2006-01-02T15:04:05.000Z07:00")
 	line.Name, line.Label = l.req.Name, l.req.Label
+	if line.With == line.Name {
+		line.With = ""
+	}
+	line.Slot, line.Shared = backends.Key{Slot: line.Slot}.Number(), l.req.Shared
 	line.PID = os.Getpid()
 	line.Host, _ = os.Hostname()
 	l.writes.send(func() {

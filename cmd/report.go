@@ -23,7 +23,8 @@ type reporter struct {
 	notices bool
 	quiet   bool
 	// silentSkip is set by -E, whose user has the exit status tell a skip.
-	silentSkip bool
+	silentSkip        bool
+	hasConflictStatus bool
 	// hint, if set, is the cure for a line that cannot run. It may have the job's arguments, so it
 	// is never logged.
 	hint string
@@ -40,12 +41,13 @@ type reporter struct {
 
 func newReporter(stderr *console, f *wrapFlags, req guard.Request) *reporter {
 	return &reporter{
-		console:    stderr,
-		req:        req,
-		verbose:    f.verbose,
-		quiet:      f.quiet,
-		notices:    stderr.wantsNotices(f.verbose, f.quiet),
-		silentSkip: f.conflictStatus.given && !f.verbose,
+		console:           stderr,
+		req:               req,
+		verbose:           f.verbose,
+		quiet:             f.quiet,
+		notices:           stderr.wantsNotices(f.verbose, f.quiet),
+		silentSkip:        f.conflictStatus.given && !f.verbose,
+		hasConflictStatus: f.conflictStatus.given,
 	}
 }
 
@@ -62,14 +64,14 @@ func (r *reporter) sayProblemIf(wanted bool, format string, args ...any) {
 }
 
 func (r *reporter) step(e event.Event) {
-	name := r.req.Name
+	name := cmp.Or(e.Name, r.req.Name)
 	lock := fmt.Sprintf("lock %q", name)
-	if r.req.Slots > 1 {
+	if r.req.Slots > 1 && name == r.req.Name {
 		lock = fmt.Sprintf("slot %d of %s", e.Slot, lock)
 	}
 	switch e.Step {
 	case event.Waiting:
-		r.tellWait(func() string { return inTheWay(e.Holders, e.Ahead) })
+		r.tellWait(name, func() string { return inTheWay(e.Holders, e.Ahead) })
 	case event.QueueFailed:
 		r.queueFailed.Store(true)
 		limitIsLost := r.req.MaxWaiting > 0 && !r.quiet && !errors.Is(e.Err, backends.ErrBusy)
@@ -92,7 +94,7 @@ func (r *reporter) step(e event.Event) {
 	case event.Warned:
 		r.sayProblemIf(r.wantsWarning(!e.Warning.Minor), "%s", e.Warning.Text)
 	case event.AwaitingResume:
-		r.tellWait(func() string { return text.Pause(e.Pause) + withAhead(e.Ahead) })
+		r.tellWait(name, func() string { return text.Pause(e.Pause) + withAhead(e.Ahead) })
 	case event.ReplaceOrderFailed:
 		r.sayProblemIf(r.verbose, "an earlier run with --replace could stop this one, "+
 			"which cannot store its request: %v", e.Err)
@@ -135,13 +137,13 @@ func (r *reporter) wantsWarning(important bool) bool { return r.verbose || impor
 func (r *reporter) warnOfNoRecord(e event.Event) {
 	if e.JobOver {
 		r.sayProblemIf(!r.quiet, "the end of this run of %q is not recorded, so it may count as crashed: %v",
-			r.req.Name, e.Err)
+			e.Name, e.Err)
 		return
 	}
 	asNotice := r.notices && !errors.Is(e.Err, backends.ErrNoStore)
 	asWarning := r.wantsWarning(errors.Is(e.Err, backends.ErrNewerRecord))
 	r.noRecordOnce.Do(func() {
-		r.sayProblemIf(asNotice || asWarning, "this run of %q is not recorded: %v", r.req.Name, e.Err)
+		r.sayProblemIf(asNotice || asWarning, "this run of %q is not recorded: %v", e.Name, e.Err)
 	})
 }
 
@@ -191,12 +193,17 @@ func (r *reporter) outcome(o guard.Outcome) {
 		r.warnOfNoHistory()
 	}
 	line, wanted := r.ending(o)
+	if misleadsParent(o) && !r.hasConflictStatus {
+		line += ", and the runlock around this one would count that as a success; " +
+			"give that one --with " + text.QuoteWord(o.Blocker) + " in place of this runlock"
+		wanted = true
+	}
 	r.sayProblemIf(wanted || leftBehind(o) != "", "%s%s", line, leftBehind(o))
 }
 
 // ending words an outcome, and tells whether the user wants to hear of it.
 func (r *reporter) ending(o guard.Outcome) (line string, wanted bool) {
-	name := r.req.Name
+	name := cmp.Or(o.Blocker, r.req.Name)
 	switch o.Result {
 	case guard.CannotRun, guard.NotFound:
 		program := r.req.Argv[0]
@@ -207,10 +214,10 @@ func (r *reporter) ending(o guard.Outcome) (line string, wanted bool) {
 			return fmt.Sprintf("skipped: lock %q is leased to a run that may be dead, and its lease ends at %s; "+
 				"a shorter --lease frees a lock sooner", name, text.LocalTime(o.LeaseEnds)), !r.quiet
 		}
-		return fmt.Sprintf("skipped: lock %q is %s", name, heldBy(o.Holders)), r.notices && !r.silentSkip
+		return fmt.Sprintf("skipped: lock %q is %s", name, inTheWay(o.Holders, o.Ahead)), r.notices && !r.silentSkip
 	case guard.AlreadyRan:
 		line = fmt.Sprintf("skipped: %q already ran in this window of --once-per %s",
-			name, text.Duration(r.req.OncePer))
+			r.req.Name, text.Duration(r.req.OncePer))
 		if by := o.UsedBy; by != nil {
 			line += fmt.Sprintf(": %s on %s started it at %s, %s",
 				by.User, by.Host, text.LocalTime(by.Started), text.End(*by))

@@ -16,6 +16,8 @@ import (
 	"runlock/internal/limit"
 )
 
+var errEmptyValue = errors.New("the value is empty; is a variable unset?")
+
 // A setting is the value of a flag, and whether it was given.
 type setting[T comparable] struct {
 	value T
@@ -69,7 +71,7 @@ func (s *setting[T]) String() string { return "" }
 
 func (s *setting[T]) Set(arg string) error {
 	if arg == "" {
-		return errors.New("the value is empty; is a variable unset?")
+		return errEmptyValue
 	}
 	value, err := s.parse(arg)
 	switch {
@@ -123,4 +125,21 @@ func parseOnLost(arg string) (bool, error) {
 		return false, errors.New("is neither stop nor continue")
 	}
 	return arg == "continue", nil
+}
+
+// A needsFlag adds a further lock each time that it is given.
+type needsFlag struct {
+	needs  *[]guard.Need
+	shared bool
+}
+
+func (needsFlag) Type() string   { return "NAME" }
+func (needsFlag) String() string { return "" }
+
+func (f needsFlag) Set(name string) error {
+	if name == "" {
+		return errEmptyValue
+	}
+	*f.needs = append(*f.needs, guard.Need{Name: name, Shared: f.shared})
+	return nil
 }

@@ -13,13 +13,13 @@ import (
 // This file words a wait for a lock.
 
 // tellWait says what the run waits for, and repeats it each minute until there is news.
-func (r *reporter) tellWait(obstacle func() string) {
+func (r *reporter) tellWait(name string, obstacle func() string) {
 	if !r.notices {
 		return
 	}
-	r.say("waiting for lock %q, %s", r.req.Name, obstacle())
+	r.say("waiting for lock %q, %s", name, obstacle())
 	r.reminder.set(func(waited time.Duration) {
-		line := fmt.Sprintf("still waiting after %s for lock %q", text.Duration(waited), r.req.Name)
+		line := fmt.Sprintf("still waiting after %s for lock %q", text.Duration(waited), name)
 		if !r.queueFailed.Load() {
 			line += ", " + obstacle()
 		}

@@ -4,7 +4,7 @@
 // [Run] is the life of a run. [Survey], [Stop], [SetPause] and [Forget] act on a lock from outside.
 // The work is done by the packages below this one, each of which says what it owns and promises:
 //
-//	acquire    gets the lock or says why not: pauses, slots, waiting, --replace, outages
+//	acquire    gets the locks or says why not: pauses, slots, readers, waiting, --replace, outages
 //	lock       takes and renews it, and says by when the job must be dead if it is lost
 //	state      the record, the history and the window of --once-per
 //	supervise  the job, from its start until all of it is gone
@@ -29,5 +29,7 @@
 //   - A record describes the current or last run of a lock. A history lists the runs before.
 //   - A window is one period of the clock for --once-per, such as a day.
 //   - A fence is a number that grows with each run that takes a stored lease.
+//   - A reader shares its lock, and a writer does not. Each is a rival of the other kind.
+//   - A guest is a run at a lock that its job needs besides its own. It adds nothing to that lock's history.
 //   - A survivor is a process that is left of a job whose runlock was killed.
 package guard

@@ -8,6 +8,7 @@ import (
 
 	"runlock/backends"
 	"runlock/guard/event"
+	"runlock/guard/inspect"
 	"runlock/guard/lock"
 	"runlock/guard/system"
 )
@@ -21,13 +22,16 @@ func forget(ctx context.Context, m system.Machine, backend backends.Backend, nam
 	if err := backend.Terms().NoStore; err != nil {
 		return fmt.Errorf("there is nothing to forget: %w", err)
 	}
-	report, err := surveyKnown(ctx, m, backend, name)
+	if _, err := surveyKnown(ctx, m, backend, name); err != nil {
+		return err
+	}
+	seen, err := inspect.Confirmed(ctx, m, backend, name)
 	if err != nil {
 		return err
 	}
 	errHeld := fmt.Errorf("lock %q is held, and only a free lock can be forgotten; wait for it, or use runlock stop", name)
 	slots := []int{1}
-	for _, s := range report.Slots {
+	for _, s := range seen {
 		if s.Held {
 			return errHeld
 		}
@@ -47,7 +51,7 @@ func forget(ctx context.Context, m system.Machine, backend backends.Backend, nam
 }
 
 func erase(ctx context.Context, m system.Machine, backend backends.Backend, claim backends.Claim) error {
-	held, err := lock.SourceFor(m, backend, func(event.Event) {}).Take(ctx, lock.Attempt{Claim: claim})
+	held, err := lock.TakeUnlessRival(ctx, m, lock.SourceFor(m, backend, func(event.Event) {}), claim)
 	if err != nil {
 		return err
 	}

@@ -3,9 +3,11 @@ package guard
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
+	"runlock/backends"
 	"runlock/guard/inspect"
-	"runlock/guard/state"
 )
 
 // checkCommand fails a command that cannot run, if that failure is not to be recorded. A mistyped word at a prompt
@@ -14,7 +16,7 @@ func (r *run) checkCommand(ctx context.Context) error {
 	if r.FindFirst {
 		return r.m.Find(r.Argv[0])
 	}
-	if !r.FindFirstIfNew || r.store.Expected.Any() {
+	if !r.FindFirstIfNew || r.own.store.Expected.Any() {
 		return nil
 	}
 	cannotRun := r.m.Find(r.Argv[0])
@@ -43,14 +45,18 @@ func (r *run) recordFlag() string {
 
 // checkStore refuses a flag that cannot work on a backend that keeps no records.
 func (r *run) checkStore() error {
-	flag := r.store.RecordFlag
+	flag := r.own.store.RecordFlag
 	switch {
 	case flag != "":
 	case limitOf(r.ExpectEvery).Value > 0:
 		flag = "--expect-every"
+	case r.Shared:
+		flag = "--shared"
+	case slices.ContainsFunc(r.With, func(need Need) bool { return need.Shared }):
+		flag = "--with-shared"
 	case r.MaxWaiting > 0:
 		flag = "--max-waiting"
-	case r.store.Expected.HasSchedule():
+	case r.own.store.Expected.HasSchedule():
 		flag = "--expect-at"
 	}
 	if noStore := r.backend.Terms().NoStore; noStore != nil && flag != "" {
@@ -60,15 +66,30 @@ func (r *run) checkStore() error {
 }
 
 // checkOtherHosts refuses a lock that keeps out only this host's runs, once other hosts are seen to use it too.
-func (r *run) checkOtherHosts(snapshot state.Snapshot) error {
+func (r *run) checkOtherHosts(l *neededLock) error {
 	unshared := r.backend.Terms().Unshared
 	if unshared == nil {
 		return nil
 	}
-	other, err := r.store.AlternatingHost(snapshot)
+	other, err := l.store.AlternatingHost(l.grant.Snapshot)
 	if other != "" {
 		return fmt.Errorf("%q also runs on %s, and could run there at the same time: %w, "+
-			"or run --forget if only this host has the job now", r.Name, other, unshared)
+			"or run --forget if only this host has the job now", l.store.Name, other, unshared)
 	}
 	return err
+}
+
+// checkDistinct refuses a run that would be in its own way. Some backends ignore letter case.
+func (r *run) checkDistinct() error {
+	idsOf := func(l *neededLock) []string { return r.backend.LockIDs(backends.Key{Name: l.store.Name, Slot: 1}) }
+	for i, guest := range r.guests {
+		for _, earlier := range r.locks[:i+1] {
+			name, other := guest.store.Name, earlier.store.Name
+			sameID := slices.ContainsFunc(idsOf(guest), func(id string) bool { return slices.Contains(idsOf(earlier), id) })
+			if sameID || strings.EqualFold(name, other) {
+				return fmt.Errorf("%q and %q count as one lock; name each lock once, in -n, --with or --with-shared", other, name)
+			}
+		}
+	}
+	return nil
 }

@@ -33,6 +33,8 @@ type Outcome struct {
 	Result Result
 	Err    error // the cause of Failed, CannotRun and NotFound
 	Slot   int   // the slot that was taken, if any
+	// Blocker names the lock that was busy or paused. It may be one of With.
+	Blocker string
 
 	// Code is the job's exit code, unless Signal ended it or interrupted the run.
 	Code    int

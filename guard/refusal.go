@@ -28,13 +28,18 @@ func (r *run) notStarted(ctx context.Context, err error) Outcome {
 		outcome = Outcome{Result: Interrupted, Signal: interrupted.Signal}
 	}
 	r.passOnWarnings(false)
-	outcome.RequestStands = r.acquirer.RequestStands() && outcome.Result != Overtaken
-	if r.owner != nil {
-		windowUnused := r.owner.Abort(r.ExitStatus(outcome))
+	if r.own.owner == nil {
+		outcome.Blocker = r.list.Blocker().Name
+	}
+	outcome.RequestStands = r.own.acquirer.RequestStands() && outcome.Result != Overtaken
+	if r.own.owner != nil {
+		exit := r.ExitStatus(outcome)
+		forEach(r.guests, func(l *neededLock) { l.owner.Abort(exit) })
+		windowUnused := r.own.owner.Abort(exit)
 		outcome.WindowInDoubt = !windowUnused
 	}
 	if outcome.Result == CannotRun || outcome.Result == NotFound {
-		outcome.Slot = r.slot
+		outcome.Slot = r.own.grant.Claim.Slot
 	}
 	return outcome
 }
@@ -63,50 +68,62 @@ func (r *run) refusal(ctx context.Context, err error) (outcome Outcome) {
 	default:
 		return failure(err)
 	}
-	r.store.CountSkip(ctx, nil)
+	r.own.store.CountSkip(ctx, nil)
 	return outcome
 }
 
 func (r *run) busyOutcome(ctx context.Context, busy error) Outcome {
-	outcome := Outcome{Result: Busy}
+	store, blocker := r.own.store, r.blocker()
+	outcome := Outcome{Result: Busy, Ahead: blocker.acquirer.YieldedTo()}
 	if r.Wait > 0 {
-		outcome.Result, outcome.Ahead = WaitedOut, r.acquirer.YieldedTo()
+		outcome.Result = WaitedOut
 	}
 	if leased, ok := errors.AsType[*lock.Leased](busy); ok && leased.Stale {
 		outcome.LeaseEnds = leased.Ends
 	}
-	holdersMatter := r.Wait > 0 || r.NameHolders || r.store.NeedsRecord() || inspect.InJob(r.m)
+	holdersMatter := r.Wait > 0 || r.NameHolders || store.NeedsRecord() || inspect.InJob(r.m)
 	if !holdersMatter { // a plain skip is common, and looking the holder up would double its time
-		r.store.CountSkip(ctx, nil)
+		store.CountSkip(ctx, nil)
 		return outcome
 	}
-	holders, err := r.lookUpHolders(ctx)
-	if err := inspect.CheckNested(ctx, r.m, r.backend, holders, r.Slots); err != nil {
+	holders, err := r.lookUpHolders(ctx, blocker)
+	if err := blocker.acquirer.CheckNotNested(ctx, holders); err != nil {
 		return failure(err)
 	}
 	if r.NameHolders || r.Wait > 0 || r.alertAfter() > 0 {
-		r.store.ShowLabels(ctx, holders)
+		blocker.store.ShowLabels(ctx, holders)
 	}
-	r.store.CountSkip(ctx, holders)
-	outcome.Holders = inspect.Holders(holders, r.Slots, r.m.Wall()) // the skips may tell their ages better
+	if blocker == r.own {
+		store.CountSkip(ctx, holders)
+	} else {
+		store.CountSkip(ctx, nil)
+	}
+	outcome.Holders = blocker.acquirer.InTheWay(holders) // the skips may tell their ages better
 
 	limit := r.alertAfter()
 	switch {
 	case limit > 0 && len(outcome.Holders) > 0 && outcome.Holders[0].AgeAt(r.m.Wall()) > limit:
 		outcome.Result = Overdue
+	case blocker != r.own: // the run does not depend on that lock's record
 	case limit > 0 && err != nil:
-		return failure(r.store.ErrNeedsRecord(err)) // a record that cannot be read could hide an overdue holder
-	case r.store.NeedsRecord() && errors.Is(err, backends.ErrNoStore):
-		return failure(r.store.ErrNeedsRecord(err))
+		return failure(store.ErrNeedsRecord(err)) // a record that cannot be read could hide an overdue holder
+	case store.NeedsRecord() && errors.Is(err, backends.ErrNoStore):
+		return failure(store.ErrNeedsRecord(err))
 	}
 	return outcome
 }
 
+// blocker returns the lock that is in the run's way.
+func (r *run) blocker() *neededLock {
+	return r.locks[slices.IndexFunc(r.locks, func(l *neededLock) bool { return l.acquirer == r.list.Blocker() })]
+}
+
 // lookUpHolders also returns an error if it finds the holders, but cannot read the record of one.
-func (r *run) lookUpHolders(ctx context.Context) ([]backends.LockStatus, error) {
-	seen, err := inspect.Look(ctx, r.m, r.backend, r.Name)
-	holders := inspect.Holders(seen, r.Slots, r.m.Wall())
-	if len(holders) == 0 && len(seen) > 0 && r.alertAfter() > 0 { // it has just left, or cannot be seen from here
+func (r *run) lookUpHolders(ctx context.Context, l *neededLock) ([]backends.LockStatus, error) {
+	seen, err := inspect.Look(ctx, r.m, r.backend, l.store.Name)
+	holders := l.acquirer.InTheWay(seen)
+	unseen := len(holders) == 0 && len(seen) > 0 && l.acquirer.YieldedTo() == 0
+	if unseen && r.alertAfter() > 0 { // it has just left, or cannot be seen from here
 		holders = []backends.LockStatus{{Key: seen[0].Key, Held: true, Record: seen[0].Record}}
 	}
 	for _, holder := range holders {
@@ -122,7 +139,7 @@ func (r *run) checkStdout(ctx context.Context, outcome Outcome) error {
 	if !r.OverwritesStdout || !slices.Contains([]Result{Busy, AlreadyRan, WaitedOut, Overdue, Paused, Queued}, outcome.Result) {
 		return nil
 	}
-	holders, _ := r.lookUpHolders(ctx)
+	holders, _ := r.lookUpHolders(ctx, r.own)
 	for _, holder := range holders {
 		if slices.ContainsFunc(inspect.ProcessesOf(r.m, holder), r.m.OpenedSameStdout) {
 			return fmt.Errorf("lock %q is busy, and this line's redirection has emptied the file that its holder is writing, "+

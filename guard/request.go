@@ -28,11 +28,24 @@ const (
 // maxLabelBytes keeps a long queue and a full history small.
 const maxLabelBytes = 255
 
+// MaxWith is the most further locks that a job can need.
+const MaxWith = 16
+
+// A Need is a further lock of a job. There the run is a guest: it holds the lock, and adds nothing to its history.
+type Need struct {
+	Name   string
+	Shared bool
+}
+
 // A Request describes one run. A zero duration turns its feature off.
 type Request struct {
 	Name  string
 	Argv  []string
 	Slots int
+	// Shared has the run go beside others that have it.
+	Shared bool
+	// With has the further locks that the job needs.
+	With []Need
 	// Label describes the run to people.
 	Label string
 	// Dir is set if the name is derived from a command line that may be another job in another directory.
@@ -78,6 +91,13 @@ func (req *Request) check() error {
 		return fmt.Errorf("--slots must be from 1 to %d, not %d", backends.MaxSlots, req.Slots)
 	case req.Slots > 1 && (req.Replace || req.OncePer > 0):
 		return errors.New("--slots does not combine with --replace or --once-per; drop one")
+	case req.Shared && (req.Slots > 1 || req.Replace || req.OncePer > 0):
+		return errors.New("--shared does not combine with --slots, --replace or --once-per; " +
+			"give the job a name of its own with -n, and the shared lock with --with-shared")
+	case len(req.With) > MaxWith:
+		return fmt.Errorf("--with and --with-shared name %d locks; give at most %d", len(req.With), MaxWith)
+	case len(req.With) > 0 && req.Replace:
+		return errors.New("--with and --with-shared do not combine with --replace; drop one")
 	case req.MaxWaiting < 0, req.MaxWaiting > 0 && req.Wait == 0:
 		return errors.New("--max-waiting limits the runs that wait with -w; add that, or drop it")
 	case req.MaxWaiting > 0 && req.Replace:
@@ -94,6 +114,11 @@ func (req *Request) check() error {
 	}
 	if err := checkSchedule(req.ExpectEvery, req.ExpectAt); err != nil {
 		return err
+	}
+	for _, need := range req.With {
+		if err := checkName(need.Name); err != nil {
+			return err
+		}
 	}
 	return checkName(req.Name)
 }

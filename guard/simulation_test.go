@@ -52,11 +52,17 @@ func TestSimulatedCloseCalls(t *testing.T) {
 	}
 }
 
-func TestSimulatedRunsKeepThePromises(t *testing.T) {
+func TestSimulatedRunsKeepThePromises(t *testing.T) { playMany(t, sim.Draw, *simRuns) }
+
+func TestSimulatedSharingKeepsThePromises(t *testing.T) {
+	playMany(t, sim.DrawSharing, max(1, *simRuns/2))
+}
+
+func playMany(t *testing.T, draw func(seed uint64) sim.Scenario, leastRuns int) {
 	var runs, faults int
 	seed := *simSeed
-	for ; runs < *simRuns; seed++ {
-		moreRuns, moreFaults := play(t, sim.Draw(seed)).Runs()
+	for ; runs < leastRuns; seed++ {
+		moreRuns, moreFaults := play(t, draw(seed)).Runs()
 		runs, faults = runs+moreRuns, faults+moreFaults
 	}
 	t.Logf("simulated, seeds %d to %d: %d runs, %d faults, no broken promise", *simSeed, seed-1, runs, faults)

@@ -16,16 +16,17 @@ var recipeTests = map[string]func(*recipe){
 	"cron":    (*recipe).cron,
 	"Laravel": (*recipe).laravel,
 	"A PHP or Bitrix agent that shares its lock with the application": (*recipe).sharedWithApplication,
-	"Deploys take turns":                  (*recipe).deploys,
-	"The newest preview wins":             (*recipe).previews,
-	"Holding a lock across several steps": (*recipe).severalSteps,
-	"Run once more after a trigger":       (*recipe).triggers,
-	"Retry a failed job":                  (*recipe).retries,
-	"A pool of workers":                   (*recipe).pool,
-	"An active and a standby daemon":      (*recipe).standby,
-	"Two locks":                           (*recipe).twoLocks,
-	"A script that locks itself":          (*recipe).selfLocking,
-	"chronic and runitor":                 (*recipe).otherWrappers,
+	"Deploys take turns":                                (*recipe).deploys,
+	"The newest preview wins":                           (*recipe).previews,
+	"Holding a lock across several steps":               (*recipe).severalSteps,
+	"Run once more after a trigger":                     (*recipe).triggers,
+	"Retry a failed job":                                (*recipe).retries,
+	"A pool of workers":                                 (*recipe).pool,
+	"An active and a standby daemon":                    (*recipe).standby,
+	"Jobs that run together, but not during the backup": (*recipe).readers,
+	"Two locks":                  (*recipe).twoLocks,
+	"A script that locks itself": (*recipe).selfLocking,
+	"chronic and runitor":        (*recipe).otherWrappers,
 }
 
 func TestRecipes(t *testing.T) {
@@ -198,14 +199,29 @@ func (r *recipe) standby() {
 	r.run(isActive).Silent(1)
 }
 
+func (r *recipe) readers() {
+	r.programs("import", "export", "backup", "index")
+	importing, exporting := r.startBlocked(r.line(0)), r.startBlocked(r.line(1))
+	backup := r.start(r.line(2))
+	r.awaitSuccess("runlock status db | grep -q 'Waiter 1'")
+	r.run(r.line(0)).Silent(0)
+	r.blocks = r.blocks[1:]
+	index := strings.Replace(r.line(0), "1d", "36500d", 1) // a window that does not end during the test
+	r.run(index).Silent(0)
+	r.release(importing, exporting, backup)
+	r.run(index).Printed("index\n")
+	r.run(index).Silent(0)
+	r.run("cat started").Printed("import\nexport\nbackup\nindex\n")
+}
+
 func (r *recipe) twoLocks() {
 	r.programs("backup.sh", "other")
 	other := r.startBlocked("runlock -n uploads ./other")
-	r.run(r.line(0)).Silent(75)
-	r.run("runlock status --check database").Exited(1)
-	r.release(other)
-	r.run(r.line(0)).Printed("backup.sh\n")
-	r.run("runlock status --check database").Exited(0)
+	backup := r.start(r.line(0))
+	r.awaitSuccess("runlock status uploads | grep -q 'for job backup'")
+	r.run("runlock -n database echo free").Printed("free\n")
+	r.release(other, backup)
+	r.run("cat started").Printed("other\nbackup.sh\n")
 }
 
 func (r *recipe) selfLocking() {

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"runlock/backends/internal/contend"
 )
 
@@ -98,6 +100,21 @@ func (l *lock) Descriptors() []int {
 	}
 	return []int{fd}
 }
+
+// sharedDescriptors is Descriptors for a shared lock, which any descriptor could take. One that runlock
+// has inherited does not close on exec.
+func (l *lock) sharedDescriptors() []int {
+	fd := findDescriptor(l.file, func(fd int) bool {
+		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+		return err == nil && flags&unix.FD_CLOEXEC != 0
+	})
+	if fd < 0 {
+		return nil
+	}
+	return []int{fd}
+}
+
+func isReadOnly(err error) bool { return errors.Is(err, syscall.EROFS) }
 
 // findDescriptor returns one that is open on the file and matches, or -1. It has to search, since
 // gofrs does not tell its descriptor.

@@ -73,3 +73,7 @@ func createForUser(_, _ string) bool { return false }
 func makeDirsForUser(string)         {}
 func haveOneOwner(_, _ string) bool  { return true }
 func makeReadable(*os.File)          {}
+
+func (*lock) sharedDescriptors() []int { return nil }
+
+func isReadOnly(err error) bool { return errors.Is(err, windows.ERROR_WRITE_PROTECT) }

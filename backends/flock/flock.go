@@ -95,29 +95,59 @@ func (b *backend) LockIDs(key backends.Key) []string {
 
 func (b *backend) Read(ctx context.Context, query backends.Query) (state backends.State, err error) {
 	state.Notes, err = b.notes(ctx, query.Notes, query.Brief)
+	if query.Rivals {
+		state.Rivals = b.rivals(query.Key)
+	}
 	if query.Record {
 		state.Record, state.RecordErr = b.load(query.Key)
 	}
 	return state, err
 }
 
-// Lock starts again if the file was deleted or replaced meanwhile.
 func (b *backend) Lock(ctx context.Context, claim backends.Claim, maxWait time.Duration) (backends.Lock, error) {
+	if claim.IsReader() {
+		return b.lockAsReader(ctx, claim)
+	}
 	giveUpAt := time.Now().Add(maxWait)
 	path, err := b.checkedPath(claim.Key, true)
 	if err != nil {
 		return nil, err
 	}
+	if claim.Slot == 1 && readersLoseFile(path) {
+		return nil, backends.ErrRival
+	}
 	acquire := tryLock
 	if maxWait != 0 {
 		acquire = func(f *gofrs.Flock) (*gofrs.Flock, error) { return b.waits.lock(ctx, f, giveUpAt) }
 	}
+	l, err := b.lockAlone(ctx, claim, path, acquire)
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// lockAlone takes the lock of one slot.
+func (b *backend) lockAlone(ctx context.Context, claim backends.Claim, path string, acquire lockFunc) (*lock, error) {
+	l, err := b.lockFile(ctx, claim, path, acquire)
+	if err == nil {
+		err = l.begin(claim.Run)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// lockFile starts again if the file was deleted or replaced meanwhile.
+func (b *backend) lockFile(ctx context.Context, claim backends.Claim, path string, acquire lockFunc) (*lock, error) {
 	for ctx.Err() == nil {
 		if err := ensureLockFile(path, claim.Run); err != nil {
 			return nil, err
 		}
 		l := &lock{backend: b, key: claim.Key, path: path, share: shareOf(path)}
-		switch err := l.take(acquire); {
+		err := l.take(acquire)
+		switch {
 		case isGone(err):
 			continue
 		case errors.Is(err, backends.ErrBusy):
@@ -127,7 +157,7 @@ func (b *backend) Lock(ctx context.Context, claim backends.Claim, maxWait time.D
 		}
 		l.file, err = l.flock.Stat()
 		if err == nil && l.checkPath() == nil {
-			return l.begin(claim.Run)
+			return l, nil
 		}
 		_ = l.unlock()
 	}

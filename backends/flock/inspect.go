@@ -53,7 +53,7 @@ func (b *backend) inspectSlots(name, first string, kernel *kernelLocks) ([]backe
 			seen = append(seen, s)
 		}
 	}
-	return seen, nil
+	return hideSharedLocks(seen), nil
 }
 
 // historySuffix is that of the history, which is beside the lock file of slot 1.
@@ -107,6 +107,9 @@ func slotsToTry(first string, on share) []int {
 		}
 	}
 	slots := make([]int, backends.MaxSlots)
+	if isThere(slotPath(first, backends.FirstReader)) {
+		slots = make([]int, backends.LastReader)
+	}
 	for i := range slots {
 		slots[i] = i + 1
 	}
@@ -140,7 +143,7 @@ func (b *backend) InspectAll(context.Context) ([]backends.LockStatus, error) {
 			seen = append(seen, s)
 		}
 	}
-	return append(seen, b.inspectListed(b.pointersAmong(entries), &kernel)...), nil
+	return append(hideSharedLocks(seen), b.inspectListed(b.pointersAmong(entries), &kernel)...), nil
 }
 
 // readDir takes a missing lock directory for an empty one.

@@ -42,8 +42,8 @@ func (l *lock) take(acquire lockFunc) (err error) {
 	if err != nil {
 		return err
 	}
-	// On a file server the kernel would wait by polling, far more slowly than guard does.
-	if l.share.serverLocks() {
+	// On a file server the kernel would wait by polling, far more slowly than guard does. A reader never waits.
+	if l.share.serverLocks() && !l.key.IsReader() {
 		acquire = tryLock
 	}
 	// NFS locks only a file that is open for writing. With these permissions, gofrs reopens it so.
@@ -76,17 +76,17 @@ func (l *lock) unlock() error {
 
 // begin does what follows the locking of the file. It unlocks the file if that is a running
 // program's PID file.
-func (l *lock) begin(run backends.RunID) (backends.Lock, error) {
+func (l *lock) begin(run backends.RunID) error {
 	if err := l.takePIDFile(run); err != nil {
 		_ = l.unlock()
-		return nil, err
+		return err
 	}
 	l.unmark = markHeld(l.path)
 	if l.file.IsDir() {
 		l.share = share{} // its lock is local to the host
 	}
 	l.backend.noteTaken(l, l.share.whyUnshared(l.path))
-	return l, nil
+	return nil
 }
 
 // noteTaken also gives the lock its record.

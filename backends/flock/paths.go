@@ -63,7 +63,7 @@ func splitSlot(file string) (first string, slot int) {
 // slotIn returns the slot of first whose lock file has the given name, or 0.
 func slotIn(file, first string) int {
 	slot, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(file, first+"@"), lockSuffix))
-	if slot < 2 || slot > backends.MaxSlots || slotPath(first, slot) != file {
+	if slot < 2 || slot > backends.LastReader || slotPath(first, slot) != file {
 		return 0
 	}
 	return slot

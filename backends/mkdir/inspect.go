@@ -86,7 +86,7 @@ func (b *backend) inspectSlots(
 		entries, err := slots.names()
 		for _, number := range entries {
 			slot, _ := strconv.Atoi(number)
-			if slot < 1 || slot > backends.MaxSlots {
+			if slot < 1 || slot > backends.LastReader {
 				continue
 			}
 			if ctx.Err() != nil {

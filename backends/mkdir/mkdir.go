@@ -61,6 +61,9 @@ func (b *backend) Read(_ context.Context, query backends.Query) (state backends.
 	if len(query.Notes) > 0 {
 		state.Notes, err = b.notes(query.Notes, query.Brief)
 	}
+	if query.Rivals && err == nil {
+		state.Rivals, err = b.rivals(query.Key)
+	}
 	if query.Record {
 		state.Record, state.RecordErr = b.load(query.Key)
 	}

@@ -17,18 +17,21 @@ func (b *backend) Erase(ctx context.Context, claim backends.Claim) error {
 			}
 			return err
 		}
-		if claim.Slot > 1 {
-			if err := remove(recordTable, "lock_key = ? AND slot = ?", key, claim.Slot); err != nil {
-				return err
+		anySpelling, spellings := s.anySpelling(claim.Name)
+		var err error
+		switch {
+		case claim.IsReader():
+			err = remove(recordTable, anySpelling+" AND slot = ?", append(spellings, claim.Slot)...)
+		case claim.Slot > 1:
+			err = remove(recordTable, "lock_key = ? AND slot = ?", key, claim.Slot)
+		default:
+			err = remove(recordTable, anySpelling+" AND slot <= 1", spellings...)
+			if err == nil {
+				err = remove(noteTable, "lock_key = "+s.folded("?"), key)
 			}
-		} else {
-			anySpelling, spellings := s.anySpelling(claim.Name)
-			if err := remove(recordTable, anySpelling+" AND slot <= 1", spellings...); err != nil {
-				return err
-			}
-			if err := remove(noteTable, "lock_key = "+s.folded("?"), key); err != nil {
-				return err
-			}
+		}
+		if err != nil {
+			return err
 		}
 		ownLease := "lock_key = " + s.sharedKey(claim.Slot) + " AND slot = ? AND run = ?"
 		return remove(leaseTable, ownLease, key, claim.Slot, claim.Run)

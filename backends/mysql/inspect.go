@@ -31,10 +31,13 @@ func (b *backend) Inspect(ctx context.Context, name string) ([]backends.LockStat
 		seen[i].RecordErr = cmp.Or(tableErr, backends.ErrNoRecord)
 	}
 	for _, r := range mergeSpellings(rows) {
-		if slot := r.record.Slot; 1 <= slot && slot <= backends.MaxSlots {
+		switch slot := r.record.Slot; {
+		case r.record.IsReader():
+			seen = append(seen, r.lockStatus(name))
+		case slot >= 1:
 			seen[slot-1] = r.lockStatus(name)
-			listed[slot] = true
 		}
+		listed[r.record.Slot] = true
 	}
 	if err := b.lookAtLocks(ctx, seen); err != nil {
 		return nil, err

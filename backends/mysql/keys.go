@@ -104,10 +104,10 @@ func otherCases(letter rune) (others []rune) {
 	return others
 }
 
-// sharedKey is the placeholder for the rowKey of a slot. The keys of further slots have a hash of
-// the exact name.
+// sharedKey is the placeholder for the rowKey of a slot. The locks of further slots have a hash of
+// the exact name. Readers have none, and must meet a writer of any spelling.
 func (s *session) sharedKey(slot int) string {
-	if slot > 1 {
+	if 1 < slot && slot < backends.FirstReader {
 		return "?"
 	}
 	return s.folded("?")

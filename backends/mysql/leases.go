@@ -3,6 +3,7 @@ package mysql
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -44,7 +45,8 @@ func (s *session) leasePart(name string, found *[]backends.Lease) part {
 		from:    leaseTable.name,
 	}
 	if name != "" {
-		p.from += " WHERE (lock_key = " + s.sharedKey(1) + " AND slot = 1) OR (lock_key = ? AND slot > 1)"
+		p.from += fmt.Sprintf(" WHERE (lock_key = %s AND slot NOT %[2]s) OR (lock_key = ? AND slot %[2]s)",
+			s.sharedKey(1), fmt.Sprint("BETWEEN 2 AND ", backends.MaxSlots))
 		p.args = []any{rowKey(name), rowKey(name)}
 	}
 	p.scan = func(row scanner) error {
@@ -70,6 +72,9 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 		rowKey(lease.Name), lease.Slot,
 	}
 	return b.withTables(ctx, writes, func(ctx context.Context, s *session) (err error) {
+		if err := b.checkGrants(ctx, s); err != nil { // a reader has taken no lock that would have done so
+			return err
+		}
 		key := s.sharedKey(lease.Slot)
 		if over.Fence == 0 {
 			_, err = s.write(ctx, leaseTable, "INSERT INTO"+set+", lock_key = "+key+", slot = ?", values...)

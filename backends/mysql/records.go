@@ -64,7 +64,8 @@ func ownRow(key backends.Key) selection {
 func rowsOfName(name string) selection {
 	return func(s *session) (string, []any) {
 		anySpelling, args := s.anySpelling(name)
-		return " WHERE (" + anySpelling + " AND slot = 1) OR lock_key = ?", append(args, rowKey(name))
+		return " WHERE (" + anySpelling + " AND slot NOT BETWEEN 2 AND ?) OR lock_key = ?",
+			append(args, backends.MaxSlots, rowKey(name))
 	}
 }
 
@@ -115,15 +116,16 @@ func scanRow(rows scanner) (r row) {
 
 // mergeSpellings leaves one row for each lock: that of its latest run, with the latest window of any.
 func mergeSpellings(rows []row) (merged []row) {
-	index := map[string]int{}
+	index := map[backends.Key]int{}
 	for _, r := range rows {
-		if r.record.Slot != 1 { // only slot 1 is shared between spellings
+		if r.record.Slot != 1 && !r.record.IsReader() { // the other slots are not shared between spellings
 			merged = append(merged, r)
 			continue
 		}
-		i, known := index[r.foldedKey]
+		key := backends.Key{Name: r.foldedKey, Slot: r.record.Slot}
+		i, known := index[key]
 		if !known {
-			index[r.foldedKey] = len(merged)
+			index[key] = len(merged)
 			merged = append(merged, r)
 			continue
 		}

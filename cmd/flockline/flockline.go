@@ -138,15 +138,15 @@ func (l flockLine) advice() string {
 	case len(l.command) == 0:
 		return looks + ", and runlock has no such thing as locking a descriptor; " +
 			"wrap the whole script, as in runlock -n /path/FILE SCRIPT, and delete the script's own flock line"
-	case l.shared:
-		return looks + ", and runlock has no such thing as a shared lock (-s); " +
-			"keep flock(1) for that, or allow N runs with --slots N"
 	case l.unlock:
 		return looks + ", and runlock has no such thing as -u; it releases the lock when the job ends"
 	}
 	words := []string{"runlock", "-n", l.file}
 	if !lockpath.Is(l.file) {
 		words[2] = "./" + l.file
+	}
+	if l.shared {
+		words = append(words, "-s")
 	}
 	switch {
 	case l.nonblock:

@@ -50,9 +50,10 @@ func (p *page) printRunDetails(r OwnedReport, s backends.LockStatus) {
 	}
 	p.printLine("", health.OK)
 	if len(r.Slots) > 1 || s.Slot != 1 {
-		p.printDetail("Slot", strconv.Itoa(s.Slot))
+		p.printDetail("Slot", slotOf(s.Key))
 	}
 	who := s.Who()
+	p.printDetail("For job", s.For)
 	p.printDetail("Program", who.Program)
 	p.printDetail("Label", s.Label)
 	p.printDetail("Host", who.Host)
@@ -77,6 +78,12 @@ func (p *page) printWaiters(waiters []notes.Waiter) {
 	}
 	for i, w := range waiters {
 		words := fmt.Sprintf("%s on %s, pid %d, began %s", w.User, w.Host, w.PID, p.relative(w.Since))
+		if w.Shared {
+			words += ", shared"
+		}
+		if w.For != "" {
+			words += ", for job " + w.For
+		}
 		if w.Label != "" {
 			words += ": " + w.Label
 		}

@@ -2,7 +2,6 @@ package status
 
 import (
 	"slices"
-	"strconv"
 
 	"runlock/backends"
 	"runlock/cmd/text"
@@ -63,7 +62,7 @@ func runColumns(p *page, reports []OwnedReport, named bool) []column[ownedRun] {
 	return []column[ownedRun]{
 		{title: "NAME", cell: func(r ownedRun) string { return r.Name }, hidden: named},
 		{title: "OWNER", cell: func(r ownedRun) string { return r.report.Owner }, hidden: !hasOwners, shortened: true},
-		{title: "SLOT", cell: func(r ownedRun) string { return strconv.Itoa(r.Slot) }, hidden: !hasSlots},
+		{title: "SLOT", cell: func(r ownedRun) string { return slotOf(r.Key) }, hidden: !hasSlots},
 		{title: "HOST", cell: func(r ownedRun) string { return r.Host }, hidden: hasOwners, shortened: true},
 		{title: "STARTED", cell: func(r ownedRun) string { return formatTime(r.Started) }},
 		{title: "FOR", cell: func(r ownedRun) string { return p.lasted(r.PastRun) }},

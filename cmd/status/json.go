@@ -28,19 +28,23 @@ type ProcessJSON struct {
 }
 
 type waiterJSON struct {
-	Host  string `json:"host"`
-	User  string `json:"user"`
-	PID   int    `json:"pid"`
-	Since string `json:"since"`
-	Label string `json:"label"`
+	Host   string `json:"host"`
+	User   string `json:"user"`
+	PID    int    `json:"pid"`
+	Since  string `json:"since"`
+	Label  string `json:"label"`
+	Shared bool   `json:"shared,omitempty"`
+	For    string `json:"for,omitempty"`
 }
 
 // A RunJSON is the holder of a lock, or a run of its past.
 type RunJSON struct {
-	Name  string `json:"name"`
-	Slot  int    `json:"slot"`
-	Held  bool   `json:"held"`
-	State string `json:"state"`
+	Name   string `json:"name"`
+	Slot   int    `json:"slot"`
+	Shared bool   `json:"shared,omitempty"`
+	For    string `json:"for,omitempty"`
+	Held   bool   `json:"held"`
+	State  string `json:"state"`
 	ProcessJSON
 	Ended  string              `json:"ended,omitempty"`
 	Exit   *int                `json:"exit,omitempty"`
@@ -99,7 +103,10 @@ func ProcessOf(s backends.LockStatus) ProcessJSON {
 }
 
 func runOf(s backends.LockStatus) RunJSON {
-	l := RunJSON{Name: s.Name, Slot: s.Slot, Held: s.Held, State: stateOf(s), ProcessJSON: ProcessOf(s)}
+	l := RunJSON{
+		Name: s.Name, Slot: s.Number(), Shared: s.IsReader(), For: s.For,
+		Held: s.Held, State: stateOf(s), ProcessJSON: ProcessOf(s),
+	}
 	// A recorded holder may have ended its job and be staying for --min-hold.
 	recordApplies := !s.Held || s.Recorded
 	if recordApplies && s.Record != nil && !s.Record.Ended.IsZero() {
@@ -151,7 +158,7 @@ func lockOf(r slotRow) lockJSON {
 		l.Waiting = []waiterJSON{}
 	}
 	for _, w := range r.Waiting {
-		l.Waiting = append(l.Waiting, waiterJSON{w.Host, w.User, w.PID, timestamp(w.Since), w.Label})
+		l.Waiting = append(l.Waiting, waiterJSON{w.Host, w.User, w.PID, timestamp(w.Since), w.Label, w.Shared, w.For})
 	}
 	return l
 }

@@ -39,6 +39,7 @@ func PrintLocks(seen Survey, named, asJSON bool) error {
 		for _, s := range r.Slots {
 			t.printRow(slotRow{&r, s}, r.Verdict())
 			if s.Held {
+				p.printNote("for job", s.For, health.OK)
 				p.printNote("label", s.Label, health.OK)
 			}
 		}
@@ -60,13 +61,20 @@ func lockColumns(p *page, rows []slotRow) []column[slotRow] {
 	return []column[slotRow]{
 		{title: "NAME", cell: func(r slotRow) string { return r.Name }},
 		{title: "OWNER", cell: func(r slotRow) string { return r.Owner }, hidden: !hasOwners, shortened: true},
-		{title: "SLOT", cell: func(r slotRow) string { return strconv.Itoa(r.slot.Slot) }, hidden: !hasSlots},
+		{title: "SLOT", cell: func(r slotRow) string { return slotOf(r.slot.Key) }, hidden: !hasSlots},
 		{title: "STATE", cell: slotRow.state},
 		{title: "HOST", cell: func(r slotRow) string { return r.slot.Who().Host }, hidden: hasOwners, shortened: true},
 		{title: "STARTED", cell: func(r slotRow) string { return p.relative(r.started(p.now)) }},
 		{title: "LAST RESULT", cell: slotRow.lastResult},
 		{title: "LAST OK", cell: func(r slotRow) string { return p.relative(r.LastSuccess) }},
 	}
+}
+
+func slotOf(key backends.Key) string {
+	if key.IsReader() {
+		return "shared"
+	}
+	return strconv.Itoa(key.Slot)
 }
 
 func (r slotRow) state() string {

@@ -1,14 +1,13 @@
-// Package acquire gets a run its lock, or says why not. It deals with pauses, slots, the queue,
+// Package acquire gets a run its locks, or says why not. It deals with pauses, slots, readers, the queue,
 // --replace and outages, all in one loop: an attempt, and then a decision on how long its error is worth waiting for.
 //
-// It promises that a lock which it returns was not paused once it was taken, has no survivor on this host,
+// It promises that a lock which it returns was not paused once it was taken, has no rival, has no survivor on this host,
 // and comes with a time from which its lease can safely be counted.
 package acquire
 
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"runlock/backends"
@@ -23,14 +22,17 @@ import (
 
 // A Request says which lock to get, and how hard to try.
 type Request struct {
-	Name  string
-	Run   backends.RunID
-	Slots int
+	Name   string
+	Run    backends.RunID
+	Slots  int
+	Shared bool
 	// Wait is how long to wait for a holder or a pause. With Replace, zero means no limit on stopping holders.
 	Wait        time.Duration
 	MaxWaiting  int
 	Replace     bool
 	IgnorePause bool
+	// OncePer is true for each lock of a job that has that flag.
+	OncePer bool
 	// EndsWithParent has a run that waits give up once its parent process has ended.
 	EndsWithParent bool
 	// Program is the job's. A run that could not start it replaces nobody.
@@ -52,7 +54,7 @@ type Grant struct {
 	Snapshot state.Snapshot
 }
 
-// An Acquirer gets the lock for one run.
+// An Acquirer gets one lock of a [List].
 type Acquirer struct {
 	Request
 	m       system.Machine
@@ -60,7 +62,7 @@ type Acquirer struct {
 	store   *state.Store
 	source  lock.Source
 
-	attempts  attemptLog
+	attempts  *attemptLog // of the whole list
 	replacer  replacer
 	pause     notes.Pause // the last that was seen
 	unpaused  bool        // no pause was found, so the pauses are next read with the lock in hand
@@ -68,7 +70,10 @@ type Acquirer struct {
 	askedAll  time.Time // when a waiter last asked for each slot
 	queue     queueState
 
-	hasWaited   atomic.Bool
+	hasOtherLocks    bool
+	metRival         bool // at the last look
+	knowsWritersKind bool
+
 	parentEnded func() bool
 }
 
@@ -76,38 +81,14 @@ type Acquirer struct {
 func New(m system.Machine, backend backends.Backend, store *state.Store, req Request) *Acquirer {
 	a := &Acquirer{Request: req, m: m, backend: backend, store: store}
 	a.source = lock.SourceFor(m, backend, req.Observe)
-	a.attempts.begun = m.Now()
-	a.queue.member = a.newMember()
+	a.attempts = &attemptLog{begun: m.Now(), begunByWall: m.Wall()}
 	return a
-}
-
-// Acquire returns the lock, or why the run does not get it: [backends.ErrBusy], a [Paused], a
-// [state.AlreadyRan], [ErrOvertaken], [ErrAbandoned], [queue.ErrEnoughWaiting], or a failure.
-func (a *Acquirer) Acquire(ctx context.Context) (grant Grant, err error) {
-	ctx, stopWatching := a.watchParent(ctx)
-	defer stopWatching()
-	try := func() (err error) {
-		grant, err = a.attempt(ctx)
-		return err
-	}
-	err = system.Retry(ctx, a.m, try, a.retryPolicyFor)
-	if err == nil && a.Abandoned() {
-		a.letGo(grant.Lock)
-		grant, err = Grant{}, ErrAbandoned
-	}
-	if err != nil {
-		a.abandonQueue()
-	}
-	if err != nil && ctx.Err() != nil {
-		return Grant{}, context.Cause(ctx)
-	}
-	return grant, err
 }
 
 // attempt looks at the pauses before it touches the lock, or a paused run could make one on another
 // host skip. It looks again once it has the lock. So whoever has set a pause, and then sees the
-// lock free, knows that no job will start.
-func (a *Acquirer) attempt(ctx context.Context) (Grant, error) {
+// lock free, knows that no job will start. Unless it mayWait, the attempt takes no place in the queue.
+func (a *Acquirer) attempt(ctx context.Context, mayWait bool) (Grant, error) {
 	// A run that will wait out a pause takes its place among the replacers now, and not when the pause ends.
 	if a.Wait > 0 {
 		if err := a.joinReplaceOrder(ctx); err != nil {
@@ -115,8 +96,11 @@ func (a *Acquirer) attempt(ctx context.Context) (Grant, error) {
 		}
 	}
 	seen, err := a.preview(ctx)
+	if err != nil && mayWait {
+		err = a.keepPlaceDuring(ctx, err)
+	}
 	if err != nil {
-		return Grant{}, a.keepPlaceDuring(ctx, err)
+		return Grant{}, err
 	}
 	if err := a.joinReplaceOrder(ctx); err != nil {
 		return Grant{}, err
@@ -125,7 +109,7 @@ func (a *Acquirer) attempt(ctx context.Context) (Grant, error) {
 		return Grant{}, err
 	}
 	grant, err := a.takeInTurn(ctx, seen)
-	if errors.Is(err, backends.ErrBusy) {
+	if errors.Is(err, backends.ErrBusy) && mayWait {
 		grant, err = a.dealWithHolder(ctx, err)
 	}
 	if err != nil {
@@ -141,11 +125,14 @@ func (a *Acquirer) attempt(ctx context.Context) (Grant, error) {
 // dealWithHolder does what the run was asked to do about a busy lock: nothing, replace, or wait.
 func (a *Acquirer) dealWithHolder(ctx context.Context, busy error) (Grant, error) {
 	a.attempts.reached = true
+	if err := a.checkWritersKind(ctx, busy); err != nil {
+		return Grant{}, err
+	}
 	if err := a.keepPlace(ctx); err != nil {
 		return Grant{}, err
 	}
 	switch {
-	case isStale(busy):
+	case lock.IsStale(busy), a.Wait == 0 && a.queue.yieldedTo > 0:
 		return Grant{}, busy
 	case a.Wait == 0 && !a.Replace:
 		return Grant{}, a.checkHoldersDir(ctx, busy)
@@ -161,7 +148,9 @@ func (a *Acquirer) dealWithHolder(ctx context.Context, busy error) (Grant, error
 		return Grant{}, err
 	}
 	_, leased := errors.AsType[*lock.Leased](busy)
-	if !a.backend.Terms().CanWait || a.Slots > 1 || leased || a.ahead() > 0 {
+	// A backend can wait only for the holder of one slot, and then hands it over whatever else is in the way.
+	needsMore := a.Slots > 1 || a.Shared || a.hasOtherLocks || errors.Is(busy, backends.ErrRival)
+	if !a.backend.Terms().CanWait || needsMore || leased || a.ahead() > 0 {
 		return Grant{}, busy
 	}
 	return a.block(ctx)
@@ -179,6 +168,12 @@ func (a *Acquirer) confirm(ctx context.Context, grant *Grant) error {
 	if err := a.heedPauses(grant.Snapshot.Pauses, grant.Snapshot.PausesErr); err != nil {
 		return err
 	}
+	switch err := a.checkRivals(ctx, grant.Snapshot.State); {
+	case errors.Is(err, backends.ErrBusy):
+		return errCollided
+	case err != nil:
+		return a.asOutage(err)
+	}
 	// A locked table makes the reading and each heartbeat slow. Together they would use up a short lease.
 	if !a.heartbeatIsDue(reading) {
 		return nil
@@ -193,14 +188,10 @@ func (a *Acquirer) confirm(ctx context.Context, grant *Grant) error {
 	return err
 }
 
-// holders returns who holds the slots that this run could use, oldest first.
+// holders returns those that are in the way, oldest first.
 func (a *Acquirer) holders(ctx context.Context) ([]backends.LockStatus, error) {
 	seen, err := inspect.Look(ctx, a.m, a.backend, a.Name)
-	return inspect.Holders(seen, a.Slots, a.m.Wall()), err
-}
-
-func (a *Acquirer) checkNotNested(ctx context.Context, holders []backends.LockStatus) error {
-	return inspect.CheckNested(ctx, a.m, a.backend, holders, a.Slots)
+	return a.InTheWay(seen), err
 }
 
 func (a *Acquirer) claim(slot int) backends.Claim {

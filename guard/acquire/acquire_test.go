@@ -43,7 +43,11 @@ func (h host) FindSurvivor(job.LockIDs) (job.Survivor, bool) {
 func (h host) acquire(t *testing.T, backend backends.Backend, f flags) (acquire.Grant, error) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 	defer cancel()
-	return h.acquirer(backend, f).Acquire(ctx)
+	grants, err := acquire.NewList(h.acquirer(backend, f)).Acquire(ctx)
+	if err != nil {
+		return acquire.Grant{}, err
+	}
+	return grants[0], nil
 }
 
 func (h host) acquirer(backend backends.Backend, f flags) *acquire.Acquirer {
@@ -60,6 +64,7 @@ func (h host) acquirer(backend backends.Backend, f flags) *acquire.Acquirer {
 		Wait:          f.wait,
 		Replace:       f.replace,
 		IgnorePause:   f.ignorePause,
+		OncePer:       f.oncePer > 0,
 		SignalsCaught: caught,
 		Observe:       observe,
 	})
@@ -136,7 +141,7 @@ func TestSignalDuringTheFirstRenewalLeavesNoLock(t *testing.T) {
 			return ctx.Err()
 		})
 		b.Before(guardtest.Release, context.Context.Err)
-		_, err := host{}.acquirer(b, flags{}).Acquire(ctx)
+		_, err := acquire.NewList(host{}.acquirer(b, flags{})).Acquire(ctx)
 		if !errors.Is(err, context.Canceled) || b.Holder() != "" {
 			t.Errorf("got %v, and the lock is of %q", err, b.Holder())
 		}

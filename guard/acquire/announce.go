@@ -28,7 +28,7 @@ func (a *Acquirer) announceWait(ctx context.Context) error {
 		return nil
 	}
 	holders, _ := a.holders(ctx) // the wait does not depend on knowing them
-	if err := a.checkNotNested(ctx, holders); err != nil {
+	if err := a.CheckNotNested(ctx, holders); err != nil {
 		return err
 	}
 	if a.store.NameHolders {

@@ -46,7 +46,7 @@ func (a *Acquirer) checkHoldersDir(ctx context.Context, busy error) error {
 	}
 	holders, err := a.holders(ctx)
 	if err == nil {
-		err = a.checkNotNested(ctx, holders)
+		err = a.CheckNotNested(ctx, holders)
 	}
 	if err != nil {
 		return err

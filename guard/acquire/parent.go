@@ -13,7 +13,9 @@ const parentPoll = 250 * time.Millisecond
 var ErrAbandoned = errors.New("the process that called runlock has ended")
 
 // Abandoned reports whether the run must give up with [ErrAbandoned].
-func (a *Acquirer) Abandoned() bool { return a.EndsWithParent && a.hasWaited.Load() && a.parentEnded() }
+func (a *Acquirer) Abandoned() bool {
+	return a.EndsWithParent && a.attempts.hasWaited.Load() && a.parentEnded()
+}
 
 // watchParent returns a context that ends with [ErrAbandoned] soon after the run is abandoned.
 func (a *Acquirer) watchParent(ctx context.Context) (_ context.Context, stop func()) {

@@ -19,30 +19,37 @@ type outage struct{ error }
 
 func (o outage) Unwrap() []error { return []error{o.error, backends.ErrUnavailable} }
 
-// preview reads the pauses at the start of a run, and then while it is paused or in the queue.
-// It returns the leases if they came with that.
+// asOutage has a run wait out a server that has answered before, and now does not.
+func (a *Acquirer) asOutage(err error) error {
+	if a.attempts.reached && errors.Is(err, backends.ErrNoAnswer) {
+		return outage{err}
+	}
+	return err
+}
+
+// preview reads the pauses at the start of a run, and then while it is paused, is in the queue or has a rival.
+// It returns the leases or rivals if they came with that.
 func (a *Acquirer) preview(ctx context.Context) (*backends.State, error) {
 	inQueue := a.queue.member != nil
-	needless := a.IgnorePause && !a.store.OncePer.Applies()
-	if !inQueue && (a.unpaused || needless) {
+	if !inQueue && a.unpaused && !a.metRival && !a.hasOtherLocks {
 		return nil, nil
 	}
 	preview := a.store.Preview(ctx, inQueue)
 	if inQueue {
 		a.seeQueue(preview)
 	}
-	if inQueue && preview.Leased != nil && (a.ahead() > 0 || len(preview.Pauses) > 0) {
+	if inQueue && preview.State != nil && (a.ahead() > 0 || len(preview.Pauses) > 0) {
 		// A waiter that does not ask for the lock must know its leases too, in case they vanish with the queue.
-		_, _ = a.source.KnownBusy(ctx, a.Name, preview.Leased)
+		_, _ = a.source.KnownBusy(ctx, a.Name, preview.State)
 	}
-	if errors.Is(preview.PausesErr, backends.ErrUnavailable) {
+	if errors.Is(preview.PausesErr, backends.ErrUnavailable) && (inQueue || !a.IgnorePause) {
 		return nil, preview.PausesErr // even a run that ignores pauses must see the queue before it asks for the lock
 	}
 	if err := a.heedPauses(preview.Pauses, preview.PausesErr); err != nil {
 		return nil, err
 	}
 	a.unpaused = true
-	return preview.Leased, nil
+	return preview.State, nil
 }
 
 // checkPauseAgain is for a run that has asked for the lock already.
@@ -58,10 +65,8 @@ func (a *Acquirer) heedPauses(pauses []notes.Pause, readErr error) error {
 	switch {
 	case a.IgnorePause:
 		return nil
-	case a.attempts.reached && errors.Is(readErr, backends.ErrNoAnswer):
-		return outage{readErr}
 	case readErr != nil:
-		return readErr
+		return a.asOutage(readErr)
 	}
 	a.pause = notes.Pause{}
 	for _, p := range pauses {

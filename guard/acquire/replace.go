@@ -1,6 +1,7 @@
 package acquire
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,7 +120,7 @@ func holderHasChanged(eviction *eviction, holders []backends.LockStatus) bool {
 // mayStop is asked after the holder was seen and before it gets a request. A later run that holds the lock
 // has joined the order before it was seen, so it is never asked to stop.
 func (a *Acquirer) mayStop(ctx context.Context, holder backends.LockStatus) error {
-	if err := a.checkNotNested(ctx, []backends.LockStatus{holder}); err != nil {
+	if err := a.CheckNotNested(ctx, []backends.LockStatus{holder}); err != nil {
 		return err
 	}
 	unreadable := holder.RecordErr != nil && !errors.Is(holder.RecordErr, backends.ErrNoRecord)
@@ -129,7 +130,10 @@ func (a *Acquirer) mayStop(ctx context.Context, holder backends.LockStatus) erro
 	if err := a.checkPauseAgain(ctx); err != nil {
 		return err
 	}
-	if err := a.store.CheckBeforeStopping(ctx, holder); err != nil {
+	if holder.IsReader() { // its record has no window
+		return cmp.Or(a.checkWindow(ctx), a.checkLatest(ctx))
+	}
+	if err := a.store.CheckSeenWindow(ctx, holder); err != nil {
 		return err
 	}
 	if a.store.OncePer.Applies() && !holder.Recorded {

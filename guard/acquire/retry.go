@@ -2,10 +2,12 @@ package acquire
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"runlock/backends"
 	"runlock/guard/event"
+	"runlock/guard/lock"
 	"runlock/guard/system"
 )
 
@@ -30,6 +32,7 @@ const (
 	serverAway
 	otherDir
 	holderStarting
+	collision
 )
 
 func obstacleOf(err error) obstacle {
@@ -40,9 +43,11 @@ func obstacleOf(err error) obstacle {
 		return pause
 	case inOtherDir:
 		return otherDir
+	case errors.Is(err, errCollided):
+		return collision
 	case errors.Is(err, errHolderStarting):
 		return holderStarting
-	case isStale(err):
+	case lock.IsStale(err):
 		return staleLease
 	case errors.Is(err, backends.ErrBusy):
 		return holder
@@ -54,8 +59,9 @@ func obstacleOf(err error) obstacle {
 
 // An attemptLog is what a run remembers of its attempts, to decide how long to go on.
 type attemptLog struct {
-	begun   time.Time
-	reached bool // the backend has answered, so it is not a mistyped address
+	begun, begunByWall time.Time
+	hasWaited          atomic.Bool
+	reached            bool // the backend has answered, so it is not a mistyped address
 
 	obstacle    obstacle  // of the last attempt
 	first, last time.Time // when that was met first and last, without a break
@@ -92,11 +98,13 @@ func (a *Acquirer) retryPolicyFor(err error) system.RetryPolicy {
 		p.Left = otherDirTime - a.m.Since(a.attempts.begun)
 	case holderStarting:
 		p.Left = startTime - a.m.Since(a.attempts.first)
+	case collision:
+		p = system.RetryPolicy{Left: system.NoLimit, Poll: collisionPoll}
 	case failure:
 	}
 	a.attempts.blocked = false
 	if p.Left > 0 {
-		a.hasWaited.Store(true)
+		a.attempts.hasWaited.Store(true)
 		a.tell(err, isNew)
 	}
 	if p.Left > 0 && a.isFarBack() { // or a pile of waiters would use up the server's connections
@@ -133,7 +141,7 @@ func (a *Acquirer) waitLeft() time.Duration {
 }
 
 // mustRun reports whether the run is one that a later firing will not make up for.
-func (a *Acquirer) mustRun() bool { return a.Wait > 0 || a.Replace || a.store.OncePer.Applies() }
+func (a *Acquirer) mustRun() bool { return a.Wait > 0 || a.Replace || a.OncePer }
 
 // stayLeft is how much longer the run may watch the lease of a holder that may be dead. Even with
 // no limit that ends within one term, since the lease is then either renewed or over.
@@ -199,7 +207,7 @@ func (a *Acquirer) OutageTimeout() time.Duration {
 
 // tell reports an obstacle that the run is going to wait out. A holder has been announced by the attempt.
 func (a *Acquirer) tell(err error, isNew bool) {
-	p := &a.attempts
+	p := a.attempts
 	switch {
 	case isNew && isAfterFailover(err):
 		a.Observe(event.Event{Step: event.WaitingForExpiry, Err: errFailover})

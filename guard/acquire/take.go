@@ -17,12 +17,6 @@ const slotsAskedFor = 4
 var errGoneAtOnce = errors.New("the lock was gone as soon as it was taken; " +
 	"check the server or the mount, or raise --lease")
 
-// isStale reports whether a lock is busy only by the lease of a run that may be dead.
-func isStale(err error) bool {
-	leased, ok := errors.AsType[*lock.Leased](err)
-	return ok && leased.Stale
-}
-
 func isAfterFailover(err error) bool {
 	leased, ok := errors.AsType[*lock.Leased](err)
 	return ok && leased.Unseen
@@ -48,7 +42,7 @@ func (a *Acquirer) takeFreeSlot(ctx context.Context, first int, seen *backends.S
 		if !errors.Is(err, backends.ErrBusy) {
 			return grant, err
 		}
-		if !isStale(busy) {
+		if !lock.IsStale(busy) {
 			busy = err
 		}
 		if knownBusy == nil && slot == first && a.Slots > slotsAskedFor { // that attempt may have shown a quicker way
@@ -80,7 +74,7 @@ func (a *Acquirer) knownBusy(ctx context.Context, seen *backends.State) (map[int
 // ordinary attempt, so that a run which gives up has always met a real holder.
 func (a *Acquirer) block(ctx context.Context) (Grant, error) {
 	a.queue.yieldedTo = 0 // those who were ahead when this attempt began have gone
-	a.hasWaited.Store(true)
+	a.attempts.hasWaited.Store(true)
 	begun := a.m.Now()
 	timeout := a.blockTime()
 	grant, err := a.take(ctx, lock.Attempt{Claim: a.claim(1), MaxWait: timeout})

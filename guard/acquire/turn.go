@@ -28,8 +28,9 @@ type queueState struct {
 	yieldedTo int
 }
 
+// newMember also gives one to a reader that does not wait. That sees the queue, and never joins it.
 func (a *Acquirer) newMember() *queue.Member {
-	if a.Wait == 0 || a.Replace {
+	if (a.Wait == 0 && !a.Shared) || a.Replace {
 		return nil
 	}
 	a.queue.noStore = a.backend.Terms().NoStore
@@ -37,12 +38,16 @@ func (a *Acquirer) newMember() *queue.Member {
 		return nil
 	}
 	return queue.NewMember(a.m, a.backend, queue.Options{
-		Name:        a.Name,
-		Run:         a.Run,
-		Label:       a.store.Label,
-		Slots:       a.Slots,
-		IgnorePause: a.IgnorePause,
-		MaxWaiting:  a.MaxWaiting,
+		Name:          a.Name,
+		Run:           a.Run,
+		Label:         a.store.Label,
+		Slots:         a.Slots,
+		IgnorePause:   a.IgnorePause,
+		MaxWaiting:    a.MaxWaiting,
+		Shared:        a.Shared,
+		For:           a.store.For,
+		Since:         a.attempts.begunByWall,
+		HasOtherLocks: a.hasOtherLocks && a.Wait > 0,
 	})
 }
 
@@ -75,10 +80,24 @@ func isAway(err error) bool {
 // takeInTurn asks only for slots that no earlier waiter could use.
 func (a *Acquirer) takeInTurn(ctx context.Context, seen *backends.State) (Grant, error) {
 	a.queue.yieldedTo = a.ahead()
-	if !a.heedsQueue() {
-		return a.takeFreeSlot(ctx, 1, seen)
+	first := 1
+	switch {
+	case a.Shared && a.yieldsToWriter(ctx):
+		return Grant{}, backends.ErrBusy
+	case a.Shared:
+		a.queue.yieldedTo = 0
+	case a.heedsQueue():
+		first = a.queue.member.FirstSlot()
 	}
-	return a.takeFreeSlot(ctx, a.queue.member.FirstSlot(), seen)
+	if seen != nil && first <= a.Slots {
+		if err := a.checkRivals(ctx, seen); err != nil {
+			return Grant{}, err
+		}
+	}
+	if a.Shared {
+		return a.takeReaderSlot(ctx, seen)
+	}
+	return a.takeFreeSlot(ctx, first, seen)
 }
 
 // keepPlace takes or renews the run's place. It returns only errors that end the attempt.
@@ -86,7 +105,7 @@ func (a *Acquirer) keepPlace(ctx context.Context) error {
 	if a.queue.noStore != nil {
 		a.tellQueueFailed(a.queue.noStore)
 	}
-	if a.queue.member == nil || a.m.Since(a.queue.failed) < retryAfterFailure {
+	if a.queue.member == nil || a.Wait == 0 || a.m.Since(a.queue.failed) < retryAfterFailure {
 		return nil
 	}
 	<-a.SignalsCaught
@@ -128,7 +147,7 @@ func (a *Acquirer) tellQueueFailed(cause error) {
 	a.queue.told = true
 }
 
-// LeaveQueue is for a run that has got its lock. It returns once the run's place is removed or has lapsed, or
+// LeaveQueue is for a run that has got its locks. It returns once the run's place is removed or has lapsed, or
 // ctx has ended. The job must not start before that: a run that skips because of the place counts on a later start.
 func (a *Acquirer) LeaveQueue(ctx context.Context) {
 	a.leaveQueue(ctx, func(error) system.RetryPolicy { return system.RetryPolicy{Left: a.queue.member.Lapses()} })
@@ -170,6 +189,9 @@ func (a *Acquirer) pauseInTurn(p system.RetryPolicy) system.RetryPolicy {
 	member := a.queue.member
 	p.Wake = member.WatchNextAhead()
 	p.Poll, p.Steady = max(p.Poll, member.Poll()), a.ahead() > 0
+	if a.hasOtherLocks || a.Shared && a.metRival {
+		p.Poll = max(p.Poll, slowPoll)
+	}
 	return p
 }
 

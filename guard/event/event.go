@@ -46,6 +46,7 @@ const LongOutageTime = time.Minute
 // An Event reports a [Step], with the fields that the step names.
 type Event struct {
 	Step    Step
+	Name    string // of the lock, if the step is about one
 	Slot    int
 	PID     int
 	Ahead   int
@@ -66,6 +67,14 @@ type Observer func(Event)
 func (observe Observer) ForSlot(slot int) Observer {
 	return func(e Event) {
 		e.Slot = slot
+		observe(e)
+	}
+}
+
+// ForLock returns an observer that names the lock in each event.
+func (observe Observer) ForLock(name string) Observer {
+	return func(e Event) {
+		e.Name = name
 		observe(e)
 	}
 }

@@ -24,6 +24,7 @@ func (r *Report) setHistory(note backends.Note, req Request) error {
 	}
 	h.Labels = r.labels
 	running := r.addRecords(&h)
+	r.showGuests(&h)
 	r.Runs = h.Runs + len(running)
 	r.Failures, r.FailuresInARow = h.Failures, h.FailsInARow
 	r.First, r.LastSuccess, r.LastFailure = h.First, h.LastSuccess, h.LastFailure

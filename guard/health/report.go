@@ -38,13 +38,15 @@ type Report struct {
 	// Waiting has the runs in the queue, the first in line first. It is nil if they are not known.
 	Waiting []notes.Waiter
 
-	at         time.Time // of the survey
-	named      bool      // the lock was asked for by name
-	labels     notes.Labels
-	replaced   int                             // how many of FailuresInARow --replace has ended
-	ownFailure *notes.PastRun                  // the latest of the others
-	nextFiring func(after time.Time) time.Time // of ExpectAt
-	pausedFor  []notes.Span
+	at           time.Time // of the survey
+	named        bool      // the lock was asked for by name
+	labels       notes.Labels
+	replaced     int                             // how many of FailuresInARow --replace has ended
+	ownFailure   *notes.PastRun                  // the latest of the others
+	nextFiring   func(after time.Time) time.Time // of ExpectAt
+	pausedFor    []notes.Span
+	hasGuests    bool
+	leftByGuests []int // the slots whose record is that of a guest which has gone
 }
 
 func (r Report) now() time.Time {

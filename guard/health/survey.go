@@ -66,6 +66,7 @@ func Survey(ctx context.Context, m system.Machine, backend backends.Backend, req
 	now := m.Wall()
 	for i := range reports {
 		reports[i].at, reports[i].named = now, req.Name != ""
+		reports[i].dropIdleReaders()
 	}
 	return reports, nil
 }
@@ -97,7 +98,7 @@ func noteKeys(reports []Report) []backends.NoteKey {
 func addRuns(ctx context.Context, m system.Machine, backend backends.Backend, reports []Report, req Request) {
 	var needy []*Report
 	for i, r := range reports {
-		if req.WithHistory || r.FailuresInARow > 0 {
+		if req.WithHistory || r.FailuresInARow > 0 || len(r.leftByGuests) > 0 {
 			needy = append(needy, &reports[i])
 		}
 	}

@@ -118,7 +118,7 @@ func (r Report) Overdue() (holders []backends.LockStatus) {
 // Doubt tells why the report may hide a problem, if it may.
 func (r Report) Doubt() error {
 	for _, s := range r.Slots {
-		if s.RecordErr != nil && !errors.Is(s.RecordErr, backends.ErrNoRecord) {
+		if cannotRead(s) {
 			return s.RecordErr
 		}
 	}
@@ -134,6 +134,10 @@ func (r Report) Doubt() error {
 			"check that the job's user can write there, and that the disk is not full")
 	}
 	return nil
+}
+
+func cannotRead(s backends.LockStatus) bool {
+	return s.RecordErr != nil && !errors.Is(s.RecordErr, backends.ErrNoRecord)
 }
 
 func (r Report) latestTime() time.Time {
@@ -152,6 +156,6 @@ func (r Report) lacksRuns() bool {
 	if !r.Known || !r.First.IsZero() || !r.PausedUntil("").IsZero() {
 		return false
 	}
-	inUse := r.Skips > 0 || slices.ContainsFunc(r.Slots, func(s backends.LockStatus) bool { return s.Held })
+	inUse := r.Skips > 0 || r.hasGuests || slices.ContainsFunc(r.Slots, func(s backends.LockStatus) bool { return s.Held })
 	return r.expects() || (r.named && !inUse)
 }

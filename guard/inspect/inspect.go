@@ -155,15 +155,23 @@ func leftNoEnd(s backends.LockStatus) bool {
 	return s.Record != nil && s.Record.Ended.IsZero() && !s.Recorded
 }
 
-// Holders returns those that hold one of the first slots, oldest first.
+// Holders returns those that hold one of the first slots or a reader's, oldest first.
 func Holders(seen []backends.LockStatus, slots int, now time.Time) []backends.LockStatus {
 	holders := slices.DeleteFunc(slices.Clone(seen), func(s backends.LockStatus) bool {
-		return !s.Held || s.Slot > slots
+		return !s.Held || (s.Slot > slots && !s.IsReader())
 	})
 	slices.SortStableFunc(holders, func(a, b backends.LockStatus) int {
 		return cmp.Compare(b.AgeAt(now), a.AgeAt(now))
 	})
 	return holders
+}
+
+// FirstSlot returns what was seen of slot 1.
+func FirstSlot(seen []backends.LockStatus) (first backends.LockStatus) {
+	if i := slices.IndexFunc(seen, func(s backends.LockStatus) bool { return s.Slot == 1 }); i >= 0 {
+		first = seen[i]
+	}
+	return first
 }
 
 // ProcessesOf returns the IDs of the other processes on this host that may be the holder.

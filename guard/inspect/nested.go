@@ -17,7 +17,7 @@ const (
 	// variable lists the IDs of the runs that a process is part of, the outermost first.
 	variable = "RUNLOCK_RUNS"
 	// maxRuns bounds the list where each run's daemon starts the next run.
-	maxRuns = 16
+	maxRuns = 64
 )
 
 func enclosingRuns(m system.Machine) []string { return strings.Fields(m.Getenv(variable)) }
@@ -28,9 +28,12 @@ func InJob(m system.Machine) bool {
 	return len(enclosingRuns(m)) > 0 || slices.ContainsFunc(m.Ancestors(), isRunlock)
 }
 
-// RunsVariable returns, as NAME=VALUE, what the job of a run must have in its environment.
-func RunsVariable(m system.Machine, run backends.RunID) string {
-	runs := append(enclosingRuns(m), string(run))
+// RunsVariable returns, as NAME=VALUE, what a job must have in its environment. It has a run for each lock.
+func RunsVariable(m system.Machine, own ...backends.RunID) string {
+	runs := enclosingRuns(m)
+	for _, run := range own {
+		runs = append(runs, string(run))
+	}
 	runs = runs[max(0, len(runs)-maxRuns):]
 	return variable + "=" + strings.Join(runs, " ")
 }
@@ -44,25 +47,29 @@ func CheckNested(ctx context.Context, m system.Machine, backend backends.Backend
 		"remove the inner runlock, or give it another name", holders[0].Name)
 }
 
-// HeldForCaller reports whether each of the slots is held for a job that this runlock is part of.
+// HeldForCaller reports whether each of the slots, or a reader's, is held for a job that this runlock is part of.
 func HeldForCaller(
 	ctx context.Context, m system.Machine, backend backends.Backend, holders []backends.LockStatus, slots int,
 ) bool {
-	if len(holders) != slots {
-		return false
-	}
+	own := 0
 	for _, holder := range holders {
-		// One that stays only for --min-hold has no job.
-		jobOver := holder.Recorded && !holder.Record.Ended.IsZero()
-		if jobOver {
-			return false
-		}
-		// Both are asked, since env -i drops the variable, and a container hides the process tree.
-		if !inVariable(ctx, m, backend, holder) && !isAncestor(m, holder) {
+		switch isOwn := isCaller(ctx, m, backend, holder); {
+		case isOwn && holder.IsReader():
+			return true
+		case isOwn:
+			own++
+		case !holder.IsReader():
 			return false
 		}
 	}
-	return true
+	return own == slots
+}
+
+func isCaller(ctx context.Context, m system.Machine, backend backends.Backend, holder backends.LockStatus) bool {
+	// One that stays only for --min-hold has no job.
+	jobOver := holder.Recorded && !holder.Record.Ended.IsZero()
+	// Both are asked, since env -i drops the variable, and a container hides the process tree.
+	return !jobOver && (inVariable(ctx, m, backend, holder) || isAncestor(m, holder))
 }
 
 func inVariable(ctx context.Context, m system.Machine, backend backends.Backend, holder backends.LockStatus) bool {

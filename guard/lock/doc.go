@@ -1,7 +1,8 @@
 // Package lock takes a lock, renews it, and tells when it is lost.
 //
 // A [Source] hands out a [Lock] of one of two kinds. A plain one is the backend's own lock and nothing more.
-// A leased one is a stored lease, with or without a session. A [Keeper] renews either kind while the job runs.
+// A leased one is a stored lease, with or without a session. A [Keeper] renews either kind while the job runs,
+// and a [Group] has all locks of one job. [Rivals] keep readers and writers apart.
 //
 // # Leases
 //

@@ -19,15 +19,14 @@ var errSuspended = errors.New("its lease ran out while runlock was suspended")
 
 // A Loss tells why a lock is gone, and by when the job must be.
 type Loss struct {
+	Name   string
 	Cause  error
 	KillBy time.Time // zero for at once
 }
 
-// lossBacklog has room for a loss, and for the news that another holder has the lock.
-const lossBacklog = 2
-
 // KeepOptions say what to keep.
 type KeepOptions struct {
+	Name string
 	Lock Lock
 	// Since is when the call that took the lock, or last renewed it, was sent.
 	Since time.Time
@@ -51,6 +50,7 @@ const (
 // renewal was sent, never from the answer, and reports by a timer, since a call may hang.
 type Keeper struct {
 	m       system.Machine
+	group   *Group
 	options KeepOptions
 	traits  Traits
 
@@ -59,36 +59,33 @@ type Keeper struct {
 	phase    jobPhase
 	unbroken bool // set before checked is closed
 
-	losses  chan Loss
-	beats   chan struct{}
-	changes chan struct{}
+	beats chan struct{}
 
 	jobEnded, finish context.CancelFunc
 	checked          chan struct{} // closed after the renewal that follows the job's end
 	released         chan error
 
-	mu           sync.Mutex
-	renewed      time.Time // when the last answered renewal was sent
-	lost         bool
-	missing      bool // see Missing
-	hasKillTimer bool // see StartKillTimer
-	gaps         int
+	mu      sync.Mutex
+	renewed time.Time // when the last answered renewal was sent
+	lost    bool
+	missing bool // see Group.Missing
+	gaps    int
 }
 
-// Keep begins the renewals. The caller must call Release, and must not use the lock any more.
-func Keep(m system.Machine, options KeepOptions) *Keeper {
+// Keep adds a lock, and begins its renewals. The caller must call Release, and must not use the lock any more.
+func (g *Group) Keep(options KeepOptions) *Keeper {
 	k := &Keeper{
-		m:        m,
+		m:        g.m,
+		group:    g,
 		options:  options,
 		traits:   options.Lock.Traits(),
 		lock:     options.Lock,
 		renewed:  options.Since,
-		losses:   make(chan Loss, lossBacklog),
-		changes:  make(chan struct{}, 1),
 		beats:    make(chan struct{}, 1),
 		checked:  make(chan struct{}),
 		released: make(chan error, 1),
 	}
+	g.add(k)
 	untilRelease, finish := context.WithCancel(context.Background())
 	whileJobRuns, jobEnded := context.WithCancel(untilRelease)
 	k.jobEnded, k.finish = jobEnded, finish
@@ -109,48 +106,13 @@ func Keep(m system.Machine, options KeepOptions) *Keeper {
 // Traits are those of the lock as it was first taken.
 func (k *Keeper) Traits() Traits { return k.traits }
 
-// Losses has a value when the lock is lost, and another if a new holder then gets it.
-func (k *Keeper) Losses() <-chan Loss { return k.losses }
-
 // Beats has a value after each renewal.
 func (k *Keeper) Beats() <-chan struct{} { return k.beats }
 
-// Missing reports whether the lock has gone, and has not been taken again. That comes before any loss.
-func (k *Keeper) Missing() bool {
+func (k *Keeper) isMissing() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.missing
-}
-
-// Changes has a value when Missing may have changed.
-func (k *Keeper) Changes() <-chan struct{} { return k.changes }
-
-// StartKillTimer covers the case that runlock is suspended, and so can stop no job. Until LastCheck, the
-// kernel then kills runlock, and with it the job, before the lease ends.
-func (k *Keeper) StartKillTimer() {
-	k.mu.Lock()
-	k.hasKillTimer = k.traits.Expires()
-	k.mu.Unlock()
-	k.resetKillTimer()
-}
-
-func (k *Keeper) resetKillTimer() {
-	k.mu.Lock()
-	hasKillTimer, renewed := k.hasKillTimer, k.renewed
-	k.mu.Unlock()
-	if hasKillTimer {
-		k.m.SetKillTimer(renewed.Add(k.traits.KillAfter()), renewed.Add(k.traits.KernelKillsAfter()))
-	}
-}
-
-func (k *Keeper) stopKillTimer() {
-	k.mu.Lock()
-	hasKillTimer := k.hasKillTimer
-	k.hasKillTimer = false
-	k.mu.Unlock()
-	if hasKillTimer {
-		k.m.StopKillTimer()
-	}
 }
 
 // Gaps counts the times that the lock was gone and came back. Another run may have come and gone in each.
@@ -174,9 +136,9 @@ func (k *Keeper) KillBy() time.Time {
 }
 
 // LastCheck is for the end of the job. Without it, a loss since the last heartbeat would go unreported.
-// It returns once any loss is in Losses, and reports whether the lock was held without a gap for certain.
+// It returns once any loss is in the group's Losses, and reports whether the lock was held without a gap for certain.
 func (k *Keeper) LastCheck() (unbroken bool) {
-	k.stopKillTimer()
+	k.group.stopKillTimer()
 	k.jobEnded()
 	select {
 	case <-k.checked:
@@ -206,7 +168,7 @@ func (k *Keeper) OutlastOutage(limit time.Duration) {
 // Release lets go of the lock. A renewal under way may finish first: cutting it short would
 // drop a connection that can be closed cleanly.
 func (k *Keeper) Release() error {
-	k.stopKillTimer()
+	k.group.stopKillTimer()
 	k.finish()
 	select {
 	case err := <-k.released:
@@ -230,7 +192,7 @@ func (k *Keeper) confirm(sent time.Time, gap bool) {
 		k.gaps++
 	}
 	k.mu.Unlock()
-	k.resetKillTimer()
+	k.group.resetKillTimer()
 	k.setMissing(false)
 	if k.phase != jobJustEnded { // most runs leave now, and need not look for a request to stop
 		system.Offer(k.beats, struct{}{})
@@ -242,7 +204,7 @@ func (k *Keeper) setMissing(missing bool) {
 	defer k.mu.Unlock()
 	if k.missing != missing {
 		k.missing = missing
-		system.Offer(k.changes, struct{}{})
+		system.Offer(k.group.changes, struct{}{})
 	}
 }
 
@@ -253,9 +215,9 @@ func (k *Keeper) lose(cause error) {
 	defer k.mu.Unlock()
 	switch {
 	case isTaken(cause) && !k.options.ContinueOnLoss:
-		system.Offer(k.losses, Loss{Cause: cause})
+		system.Offer(k.group.losses, Loss{Name: k.options.Name, Cause: cause})
 	case !k.lost:
-		system.Offer(k.losses, Loss{cause, k.renewed.Add(k.traits.KillAfter())})
+		system.Offer(k.group.losses, Loss{k.options.Name, cause, k.renewed.Add(k.traits.KillAfter())})
 	}
 	k.lost = true
 }

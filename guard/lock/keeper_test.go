@@ -17,8 +17,14 @@ const (
 	interval = lock.LongestInterval
 )
 
+// A keeper is alone in its group.
+type keeper struct {
+	*lock.Keeper
+	*lock.Group
+}
+
 // keep takes the lock for the run "a". It fills in what the options lack.
-func keep(t *testing.T, b *guardtest.Backend, options lock.KeepOptions) *lock.Keeper {
+func keep(t *testing.T, b *guardtest.Backend, options lock.KeepOptions) keeper {
 	t.Helper()
 	m := system.On(nil)
 	source := lock.SourceFor(m, b, nil)
@@ -30,7 +36,8 @@ func keep(t *testing.T, b *guardtest.Backend, options lock.KeepOptions) *lock.Ke
 	if options.Since.IsZero() {
 		options.Since = time.Now()
 	}
-	k := lock.Keep(m, options)
+	group := lock.NewGroup(m, 1)
+	k := keeper{group.Keep(options), group}
 	t.Cleanup(func() {
 		_ = k.Release()
 		time.Sleep(term) // for a call that hangs
@@ -38,7 +45,7 @@ func keep(t *testing.T, b *guardtest.Backend, options lock.KeepOptions) *lock.Ke
 	return k
 }
 
-func awaitLoss(t *testing.T, k *lock.Keeper) (loss lock.Loss) {
+func awaitLoss(t *testing.T, k keeper) (loss lock.Loss) {
 	t.Helper()
 	select {
 	case loss = <-k.Losses():
@@ -48,7 +55,7 @@ func awaitLoss(t *testing.T, k *lock.Keeper) (loss lock.Loss) {
 	return loss
 }
 
-func wantHeld(t *testing.T, b *guardtest.Backend, k *lock.Keeper, gaps int) {
+func wantHeld(t *testing.T, b *guardtest.Backend, k keeper, gaps int) {
 	t.Helper()
 	synctest.Wait()
 	if !k.Holds() || b.Holder() != "a" || len(k.Losses()) != 0 || k.Gaps() != gaps {

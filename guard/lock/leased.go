@@ -28,7 +28,7 @@ type leasedLock struct {
 	source  *leasedSource
 	claim   backends.Claim
 	timing  Timing
-	session *session // nil on a backend without sessions
+	session *session // nil for a reader, and on a backend without sessions
 
 	fence    uint64    // zero until a write of the lease has been sent
 	leased   time.Time // when the last answered write of the lease was sent
@@ -79,6 +79,9 @@ func (l *leasedLock) Renew(ctx context.Context) (gap bool, err error) {
 		l.noteOutage(cause)
 		return system.RetryPolicy{Left: system.NoLimit, Poll: min(l.timing.Interval/4, system.DefaultPoll)}
 	})
+	if err == nil && l.claim.IsReader() {
+		err = l.checkWriter(ctx)
+	}
 	if err != nil {
 		return false, err
 	}
@@ -100,7 +103,7 @@ func (l *leasedLock) renewOnce(ctx context.Context, called time.Time) (lost bool
 	if errors.Is(sessionErr, backends.ErrBusy) && !errors.Is(sessionErr, backends.ErrPassing) {
 		return true, errSessionTaken
 	}
-	provenBySession := sessionErr == nil && SessionIsProof(l.source.backend)
+	provenBySession := sessionErr == nil && sessionProves(l.source.backend, l.claim.Key)
 	if leaseErr == nil || provenBySession {
 		if sessionErr == nil {
 			l.noteRecovery()
@@ -245,7 +248,7 @@ func (l *leasedLock) Watch(ctx context.Context) {
 
 // Retake frees only the old session, since the new lock has taken the lease over.
 func (l *leasedLock) Retake(ctx context.Context) (Lock, error) {
-	next, err := l.source.Take(ctx, Attempt{Claim: l.claim})
+	next, err := TakeUnlessRival(ctx, l.m, l.source, l.claim)
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func (s *leasedSource) KnownBusy(ctx context.Context, name string, seen *backend
 func (s *leasedSource) Take(ctx context.Context, attempt Attempt) (Lock, error) {
 	l := newLeasedLock(s, attempt.Claim)
 	take := l.takeLease
-	if s.sessions != nil {
+	if s.sessions != nil && !attempt.IsReader() {
 		take = l.takeSessionAndLease
 	}
 	if err := take(ctx, attempt); err != nil {
@@ -177,7 +177,7 @@ func (l *leasedLock) checkVacant(stored, firstSeen backends.Lease) error {
 // putFirst does not wait long for a lease that the run can start without.
 func (l *leasedLock) putFirst(ctx context.Context, over backends.Lease, finishBy time.Time) error {
 	limit := system.AnswerTime
-	if SessionIsProof(l.source.backend) {
+	if sessionProves(l.source.backend, l.claim.Key) {
 		limit = system.StoreTime
 	}
 	if !finishBy.IsZero() && ctx.Err() == nil {

@@ -16,6 +16,9 @@ type Source interface {
 	// KnownBusy returns, for each slot of a name that is not worth an attempt now, why not.
 	// It touches no lock. seen is as in an [Attempt].
 	KnownBusy(ctx context.Context, name string, seen *backends.State) (map[int]error, error)
+	// Rivals tells who keeps a key from being used although its own slot may be free. It touches no lock.
+	// seen, if set, is what the run has just read with [RivalsQuery].
+	Rivals(ctx context.Context, key backends.Key, seen *backends.State) (Rivals, error)
 }
 
 // SourceFor returns where a run takes the locks of one name from: leased ones if the backend stores
@@ -37,6 +40,11 @@ func StoresLeases(backend backends.Backend) bool {
 func SessionIsProof(backend backends.Backend) bool {
 	sessions, hasSessions := backend.(backends.Sessions)
 	return hasSessions && sessions.SingleServer()
+}
+
+// sessionProves is SessionIsProof for one slot. A reader takes no session.
+func sessionProves(backend backends.Backend, key backends.Key) bool {
+	return !key.IsReader() && SessionIsProof(backend)
 }
 
 // An Attempt is one bid for a lock.

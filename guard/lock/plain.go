@@ -25,20 +25,19 @@ func (s plainSource) Take(ctx context.Context, attempt Attempt) (Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &plainLock{source: s, claim: attempt.Claim, own: own, descriptors: own.Descriptors()}, nil
+	traits := Traits{Timing: TimingOf(s.backend.Terms().Lease), Descriptors: own.Descriptors()}
+	return &plainLock{source: s, claim: attempt.Claim, own: own, traits: traits}, nil
 }
 
 type plainLock struct {
-	source      plainSource
-	claim       backends.Claim
-	own         backends.Lock
-	descriptors []int
-	released    bool
+	source   plainSource
+	claim    backends.Claim
+	own      backends.Lock
+	traits   Traits
+	released bool
 }
 
-func (l *plainLock) Traits() Traits {
-	return Traits{Timing: TimingOf(l.source.backend.Terms().Lease), Descriptors: l.descriptors}
-}
+func (l *plainLock) Traits() Traits { return l.traits }
 
 func (l *plainLock) Renew(ctx context.Context) (gap bool, err error) {
 	err = l.own.Renew(ctx)
@@ -54,7 +53,7 @@ func (l *plainLock) Outage() error { return nil }
 func (l *plainLock) Watch(ctx context.Context) { l.own.Watch(ctx) }
 
 func (l *plainLock) Retake(ctx context.Context) (Lock, error) {
-	next, err := l.source.Take(ctx, Attempt{Claim: l.claim})
+	next, err := TakeUnlessRival(ctx, l.source.m, l.source, l.claim)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"runlock/backends"
 	"runlock/guard/notes"
 )
 
@@ -41,7 +42,7 @@ func TestCrashThatIsCorrectedToASuccessWasNoFailure(t *testing.T) {
 
 func TestRunInAnotherSlotSetsNoTimeBack(t *testing.T) {
 	var h notes.History
-	h.SeenIn(2)
+	h.SeenIn(backends.Key{Slot: 2}, 1)
 	h.Add(notes.EntryOf(record(1, 10, 0), ""))
 	h.Add(notes.EntryOf(record(2, 5, 0), ""))
 	h.Add(notes.EntryOf(record(1, 20, 3), ""))
@@ -53,10 +54,10 @@ func TestRunInAnotherSlotSetsNoTimeBack(t *testing.T) {
 
 func TestHistoryLearnsOfSlotsOnce(t *testing.T) {
 	var h notes.History
-	if h.SeenIn(1) || h.HasSlots() {
+	if h.SeenIn(backends.Key{Slot: 1}, 1) || h.HasSlots() {
 		t.Error("the first slot counts as several")
 	}
-	if !h.SeenIn(3) || h.SeenIn(2) {
+	if !h.SeenIn(backends.Key{Slot: 3}, 1) || h.SeenIn(backends.Key{Slot: 2}, 1) {
 		t.Error("only the first run in another slot should change the history")
 	}
 	text := encode(t, &h)

@@ -46,6 +46,9 @@ type Summary struct {
 	ExpectEvery time.Duration `json:"expect_every_ns,omitempty"`
 	AlertAfter  time.Duration `json:"alert_after_ns,omitempty"`
 
+	// SlotsGiven is true if the last run in slot 1 had --slots.
+	SlotsGiven bool `json:"slots_given,omitempty"`
+
 	// Counted has, for each slot, the last runs with a record that the figures include.
 	Counted []CountedRuns `json:"counted,omitempty"`
 	// Attempts are the runs that were started in the latest window of --once-per.
@@ -59,6 +62,8 @@ type CountedRuns struct {
 	Runs []backends.RunID `json:"runs"`
 	// Exit is the newest one's, in full. The table of records keeps only 16 bits, and Windows has 32.
 	Exit int `json:"exit,omitempty"`
+	// For is set if the newest is a guest's. It is the name of the guest's job.
+	For string `json:"for,omitempty"`
 	extensible
 }
 
@@ -134,18 +139,39 @@ func (h *History) MarkCounted(r backends.Record) {
 	h.Counted = append(h.Counted, counted)
 }
 
-// HasSlots reports whether a run has had a slot other than the first.
-func (h *History) HasSlots() bool {
-	return slices.ContainsFunc(h.Counted, func(c CountedRuns) bool { return c.Slot > 1 })
+// MarkGuest keeps the record of a guest out of the figures and the list. Its run counts for another name.
+func (h *History) MarkGuest(r backends.Record, job string) {
+	h.MarkCounted(r)
+	h.Counted[len(h.Counted)-1].For = job
 }
 
-// SeenIn makes HasSlots true as soon as such a run starts, since it may crash.
-func (h *History) SeenIn(slot int) (changed bool) {
-	if slot <= 1 || h.HasSlots() {
-		return false
+// GuestOf returns the name of the job whose guest has written a record, or nothing if that is no guest's.
+func (h *History) GuestOf(r backends.Record) string {
+	if counted := h.CountedIn(r.Slot); counted.Newest() == r.Run {
+		return counted.For
 	}
-	h.Counted = append(h.Counted, CountedRuns{Slot: slot, Runs: []backends.RunID{}})
-	return true
+	return ""
+}
+
+// HasSlots reports whether a run has had a slot other than the first, as a writer or a reader.
+func (h *History) HasSlots() bool { return h.HasFurtherSlots(false) || h.HasFurtherSlots(true) }
+
+// HasFurtherSlots is HasSlots for only readers, or only writers.
+func (h *History) HasFurtherSlots(ofReaders bool) bool {
+	return slices.ContainsFunc(h.Counted, func(c CountedRuns) bool {
+		return c.Slot > 1 && ofReaders == (c.Slot >= backends.FirstReader)
+	})
+}
+
+// SeenIn makes HasFurtherSlots true as soon as such a run starts, since it may crash. It takes the run's --slots.
+func (h *History) SeenIn(key backends.Key, slots int) (changed bool) {
+	switch {
+	case key.Slot == 1:
+		changed, h.SlotsGiven = h.SlotsGiven != (slots > 1), slots > 1
+	case !h.HasFurtherSlots(key.IsReader()):
+		changed, h.Counted = true, append(h.Counted, CountedRuns{Slot: key.Slot, Runs: []backends.RunID{}})
+	}
+	return changed
 }
 
 // SeenAt notes the first time at which the job was seen.

@@ -14,6 +14,10 @@ type Waiter struct {
 	User  string         `json:"user"`
 	PID   int            `json:"pid"`
 	Label string         `json:"label,omitempty"`
+	// Shared is true for a reader.
+	Shared bool `json:"shared,omitempty"`
+	// For is set for a guest. It is the name of the job that needs this lock too.
+	For string `json:"for,omitempty"`
 	// Since is when it began to wait.
 	Since time.Time `json:"since"`
 }

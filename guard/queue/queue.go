@@ -64,13 +64,21 @@ func isRenewed(p notes.Place, now time.Time) bool { return now.Sub(p.Renewed).Ab
 
 // Options describe a waiter.
 type Options struct {
-	Name        string
-	Run         backends.RunID
-	Label       string
-	Slots       int
+	Name   string
+	Run    backends.RunID
+	Label  string
+	Slots  int
+	Shared bool
+	// For is set for a guest. It is the name of the job that needs this lock too.
+	For         string
 	IgnorePause bool
-	// MaxWaiting is how many may wait, this one included. Zero leaves that to the queue.
+	// MaxWaiting is how many runs of the same job may wait, this one included. Zero leaves that to the queue.
 	MaxWaiting int
+	// Since is when the run began to wait. Zero is now.
+	Since time.Time
+	// HasOtherLocks is for a run that needs several. Where it has no place, it lets only those go first that began
+	// to wait before it did. Else two such runs could wait for each other for ever.
+	HasOtherLocks bool
 }
 
 // A Member is one run's view of a queue, and its place in it once it has joined.
@@ -99,12 +107,14 @@ type Member struct {
 func NewMember(m system.Machine, backend backends.Backend, options Options) *Member {
 	self := m.Self()
 	waiter := notes.Waiter{
-		Run:   options.Run,
-		Host:  self.Host,
-		User:  self.User,
-		PID:   self.PID,
-		Label: options.Label,
-		Since: m.Wall().UTC(),
+		Run:    options.Run,
+		Host:   self.Host,
+		User:   self.User,
+		PID:    self.PID,
+		Label:  options.Label,
+		Shared: options.Shared,
+		For:    options.For,
+		Since:  cmp.Or(options.Since, m.Wall()).UTC(),
 	}
 	own := notes.Place{
 		Waiter:      waiter,
@@ -183,6 +193,8 @@ func (q *Member) lastAhead() []notes.Place {
 	inFront := q.places
 	if i := indexOf(q.places, q.own.Run); i >= 0 {
 		inFront = q.places[:i]
+	} else if q.options.HasOtherLocks {
+		inFront = slices.DeleteFunc(slices.Clone(inFront), func(p notes.Place) bool { return !p.Since.Before(q.own.Since) })
 	}
 	return withoutPaused(inFront, q.own, q.pauses)
 }
@@ -212,6 +224,11 @@ func (q *Member) FirstSlot() int {
 		slot = max(slot, p.Slots+1)
 	}
 	return slot
+}
+
+// HasWriterAhead is what holds a reader back. The readers ahead of it can run beside it.
+func (q *Member) HasWriterAhead() bool {
+	return slices.ContainsFunc(q.Ahead(), func(p notes.Place) bool { return !p.Shared })
 }
 
 // JoinOrRenew takes a place, or renews it if that is due before the next look. A run that has lost its place goes
@@ -260,11 +277,13 @@ func (q *Member) refusal(places []notes.Place, own notes.Place, pauses []notes.P
 	if q.isLocal() {
 		most = mostLocalWaiters
 	}
-	switch limit, waiters := q.options.MaxWaiting, len(withoutPaused(places, own, pauses)); {
-	case limit > 0 && waiters >= limit:
+	places = withoutPaused(places, own, pauses)
+	ofSameJob := slices.DeleteFunc(slices.Clone(places), func(p notes.Place) bool { return p.For != own.For })
+	switch limit := q.options.MaxWaiting; {
+	case limit > 0 && len(ofSameJob) >= limit:
 		return ErrEnoughWaiting
-	case limit == 0 && waiters >= most:
-		return &OverLimitError{q.options.Name, waiters}
+	case limit == 0 && len(places) >= most:
+		return &OverLimitError{q.options.Name, len(places)}
 	}
 	return nil
 }

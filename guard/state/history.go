@@ -67,7 +67,7 @@ func (o *Owner) amendHistory(
 // noteStart must come before the run overwrites the last record, or the history may lack that run.
 // A run with --once-per is noted as an attempt.
 func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
-	o.phase, o.foundOtherRun = max(o.phase, startNoted), false
+	o.phase, o.mustNoteAgain = max(o.phase, startNoted), false
 	last, own, oncePer := o.last, o.record, o.store.OncePer
 	// A run that notes its start again must not drop the attempts of a later window.
 	isAttempt := oncePer.Applies() && (o.phase < recordSent || oncePer.contains(own.Window))
@@ -76,7 +76,11 @@ func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
 		h.Labels = labels
 		added := last.Run != own.Run && h.AddMissing(last)
 		expected := h.Expect(o.store.Expected, own.Started)
-		newSlot := h.SeenIn(own.Slot)
+		newSlot := h.SeenIn(own.Key, o.store.Slots)
+		newGuest := o.store.For != "" && h.GuestOf(own) == ""
+		if newGuest {
+			h.MarkGuest(own, o.store.For)
+		}
 		if isAttempt {
 			attempt := notes.EntryOf(own, "")
 			attempt.Label = o.store.Label
@@ -88,7 +92,7 @@ func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
 			}
 			h.AddAttempt(attempt, oncePer.shares)
 		}
-		return added || expected || newSlot || isAttempt
+		return added || expected || newSlot || newGuest || isAttempt
 	}
 	// Mostly there is nothing to change, and the first line tells that. A run that notes its start
 	// again cannot go by that line: a failover may have set the history back since it was read.
@@ -112,6 +116,9 @@ func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
 
 // noteEnd needs no lock, so a run that has lost its own can tell why it ended.
 func (o *Owner) noteEnd(stopped backends.StopReason, jobStarted bool) {
+	if o.store.For != "" {
+		return
+	}
 	ctx := context.Background()
 	own, predecessor := o.record, o.predecessor
 	leftBehind := o.leftInOtherSlots(ctx)
@@ -148,7 +155,7 @@ func (o *Owner) noteEnd(stopped backends.StopReason, jobStarted bool) {
 // than that success, if the history lacks them: those of a crash, and those with an end in the future.
 // If nobody used their slot again, they would stay so.
 func (o *Owner) leftInOtherSlots(ctx context.Context) (left []backends.Record) {
-	if o.record.Exit != 0 || o.record.Slot > tidyingSlots || !o.store.keepsNotes() || !o.mayHaveSlots() {
+	if o.record.Exit != 0 || o.record.Number() > tidyingSlots || !o.store.keepsNotes() || !o.mayHaveSlots() {
 		return nil
 	}
 	ctx, cancel := o.m.WithTimeout(ctx, system.StoreTime)
@@ -169,5 +176,12 @@ func (o *Owner) leftInOtherSlots(ctx context.Context) (left []backends.Record) {
 // mayHaveSlots spares the run of a plain lock the look at other slots.
 func (o *Owner) mayHaveSlots() bool {
 	history, _ := decodeHistory(o.summary)
-	return o.store.Slots > 1 || history.HasSlots()
+	readerMayHaveCrashed := o.store.Shared || (history.HasFurtherSlots(true) && !o.readersHaveEnded)
+	return o.store.Slots > 1 || history.HasFurtherSlots(false) || readerMayHaveCrashed
+}
+
+// HasSlotsGiven reports whether the last run in slot 1 is known to have had --slots.
+func (s *Store) HasSlotsGiven(ctx context.Context) bool {
+	history, _ := decodeHistory(s.readSummary(ctx))
+	return history.SlotsGiven
 }

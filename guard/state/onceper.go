@@ -143,12 +143,13 @@ func (s *Store) CheckBeforeLock(ctx context.Context, seen *backends.State) error
 	return nil
 }
 
-// CheckBeforeStopping returns [AlreadyRan] if to stop the holder would leave the window with no finished run.
-func (s *Store) CheckBeforeStopping(ctx context.Context, holder backends.LockStatus) error {
-	if holder.Record == nil {
+// CheckSeenWindow returns [AlreadyRan] if what was seen of slot 1 shows the window used. To stop a holder
+// then would leave the window with no finished run.
+func (s *Store) CheckSeenWindow(ctx context.Context, first backends.LockStatus) error {
+	if first.Record == nil {
 		return nil
 	}
-	return s.checkWindow(ctx, *holder.Record, holder.Holder())
+	return s.checkWindow(ctx, *first.Record, first.Holder())
 }
 
 // A windowClaim is the write of a record that uses up the window.

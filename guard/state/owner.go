@@ -48,11 +48,9 @@ type Owner struct {
 	store *Store
 	lock  HeldLock
 
-	tasks    chan func()
-	stops    chan backends.StopReason
-	overlaps chan lock.Loss
-	closing  chan struct{}
-	closed   chan struct{}
+	tasks   chan func()
+	closing chan struct{}
+	closed  chan struct{}
 	// turn is held during each call on the record. It keeps writes in order, also if one was left behind.
 	turn chan struct{}
 
@@ -66,11 +64,12 @@ type Owner struct {
 	summary          backends.Note // the first line of the history
 	schedule         backends.Note
 	unchangedHistory backends.Note // empty once this run has amended it
+	readersHaveEnded bool          // the leases show that no reader has crashed
 
 	last          backends.Record // the one that was loaded last
 	loadedGaps    int             // how many gaps the lock had had by then
 	previous      backends.RunID  // the other run whose record was last seen
-	foundOtherRun bool            // in place of this one's record, and the history has not been told yet
+	mustNoteAgain bool            // the history has not been told of this guest, or of a record that was found in place of this run's
 	predecessor   backends.RunID  // the run that the history had counted last when the start was noted
 }
 
@@ -88,9 +87,7 @@ func (s *Store) Own(held HeldLock, claim backends.Claim, program string, snapsho
 		m:                s.m,
 		store:            s,
 		lock:             held,
-		overlaps:         make(chan lock.Loss, 1),
 		tasks:            make(chan func()),
-		stops:            make(chan backends.StopReason, 1),
 		closing:          make(chan struct{}),
 		closed:           make(chan struct{}),
 		turn:             make(chan struct{}, 1),
@@ -98,6 +95,7 @@ func (s *Store) Own(held HeldLock, claim backends.Claim, program string, snapsho
 		summary:          summaryOf(snapshot.history),
 		unchangedHistory: snapshot.history,
 		schedule:         snapshot.schedule,
+		readersHaveEnded: lock.StoresLeases(s.backend) && snapshot.readersHaveEnded(),
 	}
 	_ = o.adopt(snapshot.record, snapshot.recordErr, 0) // else the first write loads it again
 	go o.serve()
@@ -135,6 +133,9 @@ func (o *Owner) Begin(ctx context.Context, timeout time.Duration) (err error) {
 		if o.store.OncePer.Applies() {
 			return o.claimWindow(ctx)
 		}
+		if o.store.For != "" {
+			return o.store.whileContended(ctx, func() error { return o.save(ctx, system.StoreTime) })
+		}
 		return o.save(ctx, system.StoreTime)
 	}
 	o.do(func() {
@@ -157,13 +158,7 @@ func (o *Owner) Listen() {
 	o.do(func() { o.beats = o.lock.Beats() })
 }
 
-// Stops has a value once someone has asked the run to stop.
-func (o *Owner) Stops() <-chan backends.StopReason { return o.stops }
-
-// Overlaps has a value once the record shows that another run has had the lock for a while.
-func (o *Owner) Overlaps() <-chan lock.Loss { return o.overlaps }
-
-// LookForIntruder returns once Overlaps tells of any run that came and went while the lock was gone.
+// LookForIntruder returns once the inbox tells of any run that came and went while the lock was gone.
 func (o *Owner) LookForIntruder() {
 	if o.lock.Gaps() == 0 {
 		return
@@ -269,7 +264,7 @@ func (o *Owner) poll() {
 		return o.store.backend.StopPosted(ctx, claim)
 	})
 	if reason == backends.ByStop || reason == backends.ByReplace {
-		system.Offer(o.stops, reason)
+		system.Offer(o.store.Inbox.Stops, reason)
 	}
 	if errors.Is(err, backends.ErrNoRecord) {
 		o.loadedGaps = notLoaded

@@ -37,12 +37,13 @@ func (l *heldLock) LastCheck() bool        { return l.Holds() && l.Gaps() == 0 }
 // A run has just taken the lock.
 type run struct {
 	*state.Owner
+	state.Inbox
 	lock   heldLock
 	events guardtest.Events
 }
 
 func open(b *guardtest.Backend, oncePer state.OncePer, observe event.Observer) *state.Store {
-	options := state.Options{Name: guardtest.Name, OncePer: oncePer, Observe: observe}
+	options := state.Options{Name: guardtest.Name, OncePer: oncePer, Observe: observe, Inbox: state.NewInbox()}
 	return state.Open(system.On(nil), b, options)
 }
 
@@ -51,6 +52,7 @@ func own(t *testing.T, b *guardtest.Backend, id backends.RunID, oncePer state.On
 	store := open(b, oncePer, r.events.Observe)
 	snapshot := store.Snapshot(t.Context(), guardtest.Key)
 	r.Owner = store.Own(&r.lock, guardtest.Claim(id), "true", snapshot)
+	r.Inbox = store.Inbox
 	t.Cleanup(r.Close)
 	return r
 }
@@ -274,7 +276,7 @@ func TestIntruderIsFoundAfterAPollThatHangs(t *testing.T) {
 		b.SetRecord(otherRun(time.Now().Add(time.Second)))
 		r.lock.gaps.Add(1)
 		r.LookForIntruder()
-		if len(r.Overlaps()) == 0 {
+		if len(r.Overlaps) == 0 {
 			t.Error("no overlap was reported")
 		}
 	})
@@ -298,7 +300,7 @@ func TestIntruder(t *testing.T) {
 			b.SetRecord(other)
 			r.lock.gaps.Add(1)
 			r.LookForIntruder()
-			if got := len(r.Overlaps()) > 0; got != c.intruded {
+			if got := len(r.Overlaps) > 0; got != c.intruded {
 				t.Errorf("overlap reported: %v", got)
 			}
 			r.finish(0)
@@ -314,7 +316,7 @@ func TestRequestToStopIsHeardAtTheNextHeartbeat(t *testing.T) {
 		b := guardtest.New()
 		r := begin(t, b, "a", plain)
 		r.heartbeat()
-		if len(r.Stops()) != 0 {
+		if len(r.Stops) != 0 {
 			t.Fatal("heard a request that nobody made")
 		}
 		record := b.Record()
@@ -323,7 +325,7 @@ func TestRequestToStopIsHeardAtTheNextHeartbeat(t *testing.T) {
 			t.Fatal(err)
 		}
 		r.heartbeat()
-		if reason := <-r.Stops(); reason != backends.ByReplace {
+		if reason := <-r.Stops; reason != backends.ByReplace {
 			t.Errorf("heard %q", reason)
 		}
 	})

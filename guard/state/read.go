@@ -51,8 +51,8 @@ type Preview struct {
 	Pauses    []notes.Pause
 	PausesErr error // why they are not known
 	Queue     backends.Note
-	// Leased has the leases, and for a run with --once-per the record. It is nil if no leases were read.
-	Leased *backends.State
+	// State has the leases or the rivals, and with leases and --once-per the record. It is nil if they were not read.
+	State *backends.State
 }
 
 // Preview reads the queue only if it is asked to.
@@ -61,16 +61,16 @@ func (s *Store) Preview(ctx context.Context, withQueue bool) (preview Preview) {
 	if withQueue {
 		keys = append(keys, backends.NoteKey{Name: s.Name, Kind: backends.QueueNote})
 	}
-	query := backends.Query{Key: backends.Key{Name: s.Name, Slot: 1}, Notes: keys, Brief: true}
-	query.Leases = lock.StoresLeases(s.backend)
+	query := lock.RivalsQuery(s.backend, s.FirstKey())
+	query.Notes, query.Brief = keys, true
 	query.Record = query.Leases && s.OncePer.Applies()
 	state, err := s.read(ctx, system.AnswerTime, query)
 	// A locked table fails the whole read. The run may not need it: it may be paused, or find the session busy.
 	// Any other fault needs mending, so it stays loud.
 	mayBeOneTable := errors.Is(err, backends.ErrUnavailable) && !errors.Is(err, backends.ErrNoAnswer)
 	switch {
-	case query.Leases && err == nil:
-		preview.Leased = &state
+	case err == nil:
+		preview.State = &state
 	case query.Leases && mayBeOneTable:
 		state.Notes = s.readNotes(ctx, system.AnswerTime, keys...)
 	}
@@ -85,6 +85,9 @@ func (s *Store) Preview(ctx context.Context, withQueue bool) (preview Preview) {
 type Snapshot struct {
 	Pauses    []notes.Pause
 	PausesErr error // why they are not known
+
+	// State has the leases or the rivals. It is nil if they were not read.
+	State *backends.State
 
 	history   backends.Note
 	schedule  backends.Note // read only if the run may change it
@@ -102,18 +105,26 @@ func (s *Store) Snapshot(ctx context.Context, key backends.Key) Snapshot {
 	// From a database the whole history spares a round trip at the end. A file is read again then in any case,
 	// so only [Store.AlternatingHost] needs more than its first line.
 	wholeHistory := lock.StoresLeases(s.backend) || s.backend.Terms().Unshared != nil
-	query := backends.Query{Key: key, Record: true, Notes: keys, Brief: !wholeHistory}
+	query := lock.RivalsQuery(s.backend, key)
+	query.Record, query.Notes, query.Brief = true, keys, !wholeHistory
 	state, err := s.read(ctx, min(system.StoreTime, lease/6), query)
 	if err != nil { // a record that hangs stops only a run that depends on it
 		state.Notes = s.readNotes(ctx, min(system.AnswerTime, lease/3), keys...)
 	}
 	rest := state.Notes[len(pauseKeys(s.Name)):]
 	snapshot := Snapshot{history: rest[0], record: state.Record, recordErr: state.RecordErr}
+	if err == nil {
+		snapshot.State = &state
+	}
 	snapshot.Pauses, snapshot.PausesErr = decodePauses(s.Name, state.Notes, s.m.Wall())
 	if s.Expected.Schedule != nil {
 		snapshot.schedule = rest[1]
 	}
 	return snapshot
+}
+
+func (s Snapshot) readersHaveEnded() bool {
+	return s.State != nil && !slices.ContainsFunc(s.State.Leases, func(l backends.Lease) bool { return l.IsReader() && l.Run != "" })
 }
 
 // summaryOf returns the first line of a history, which spares a run the search through the listed runs.

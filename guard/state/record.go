@@ -37,8 +37,12 @@ func (o *Owner) save(ctx context.Context, limit time.Duration) error {
 	if !o.lock.Holds() { // the record may be that of a live holder, which must not be listed as crashed
 		return errNotHolder
 	}
-	if o.phase < startNoted || o.foundOtherRun {
-		_ = o.noteStart(ctx, system.StoreTime/2)
+	if o.phase < startNoted || o.mustNoteAgain {
+		// The record of a guest that the history does not know would count as a run of this lock.
+		if err := o.noteStart(ctx, system.StoreTime/2); err != nil && o.store.For != "" {
+			o.mustNoteAgain = true
+			return err
+		}
 	}
 	return o.write(ctx)
 }
@@ -86,13 +90,13 @@ func (o *Owner) compare(stored backends.Record) error {
 	// A run whose write has failed can meet an intruder too, if its lock was gone.
 	begun := o.phase == recordSaved || (o.phase == recordSent && o.lock.Gaps() > 0)
 	if begun { // the history must have that run before its record is overwritten, even if a failover has set both back
-		o.foundOtherRun = true
+		o.mustNoteAgain = true
 	}
 	intruded := begun && (o.startedLater(stored) || endedSince(before, stored))
 	o.previous = stored.Run
 	if intruded {
 		cause := fmt.Errorf("another run (pid %d on %s) had it for a while", stored.PID, stored.Host)
-		system.Offer(o.overlaps, lock.Loss{Cause: cause, KillBy: o.lock.KillBy()})
+		system.Offer(o.store.Inbox.Overlaps, lock.Loss{Name: o.store.Name, Cause: cause, KillBy: o.lock.KillBy()})
 		return errNotHolder
 	}
 	return nil

@@ -15,14 +15,18 @@ import (
 
 	"runlock/backends"
 	"runlock/guard/event"
+	"runlock/guard/lock"
 	"runlock/guard/notes"
 	"runlock/guard/system"
 )
 
 // Options say what a run stores.
 type Options struct {
-	Name     string
-	Slots    int
+	Name   string
+	Slots  int
+	Shared bool
+	// For is set for a guest: the lock is needed by the job of that name, and gets no history from it.
+	For      string
 	Label    string
 	Dir      notes.WorkDir
 	OncePer  OncePer
@@ -32,7 +36,20 @@ type Options struct {
 	// NameHolders has the run look up who is in its way, to tell the user.
 	NameHolders bool
 	Observe     event.Observer
+	// Inbox is that of the job. It is needed only to own a lock's state.
+	Inbox Inbox
 }
+
+// An Inbox has what the owners of all of a job's locks learn.
+type Inbox struct {
+	// Stops has a value once someone has asked the run to stop.
+	Stops chan backends.StopReason
+	// Overlaps has a value once a record shows that another run has had its lock for a while.
+	Overlaps chan lock.Loss
+}
+
+// NewInbox returns an empty one.
+func NewInbox() Inbox { return Inbox{make(chan backends.StopReason, 1), make(chan lock.Loss, 1)} }
 
 // A Store reads and writes the state of one name for one run. It has no state of its own.
 type Store struct {
@@ -44,6 +61,14 @@ type Store struct {
 // Open does no I/O.
 func Open(m system.Machine, backend backends.Backend, options Options) *Store {
 	return &Store{Options: options, m: m, backend: backend}
+}
+
+// FirstKey returns the first slot that the run can use.
+func (s *Store) FirstKey() backends.Key {
+	if s.Shared {
+		return backends.Key{Name: s.Name, Slot: backends.FirstReader}
+	}
+	return backends.Key{Name: s.Name, Slot: 1}
 }
 
 func (s *Store) keepsNotes() bool { return s.backend.Terms().NoStore == nil }

@@ -25,7 +25,7 @@ const (
 	unkillableAfter = 5 * time.Second
 )
 
-// A Lock is what a supervisor needs of the job's lock. [lock.Keeper] describes the methods.
+// A Lock is what a supervisor needs of the job's locks. [lock.Group] describes the methods.
 type Lock interface {
 	Losses() <-chan lock.Loss
 	Missing() bool
@@ -167,9 +167,9 @@ func (s *Supervisor) Stay(minHold time.Duration) {
 		case <-over:
 		case <-s.Stops:
 		case loss := <-s.Lock.Losses():
-			s.Observe(event.Event{Step: event.Lost, Err: loss.Cause})
+			s.Observe(event.Event{Step: event.Lost, Name: loss.Name, Err: loss.Cause})
 		case loss := <-s.Overlaps:
-			s.Observe(event.Event{Step: event.Lost, Err: loss.Cause})
+			s.Observe(event.Event{Step: event.Lost, Name: loss.Name, Err: loss.Cause})
 		}
 		return
 	}
@@ -235,7 +235,7 @@ func (s *Supervisor) resume() {
 
 func (s *Supervisor) lockLost(l lock.Loss) {
 	if s.ContinueOnLoss {
-		s.Observe(event.Event{Step: event.Lost, Err: l.Cause})
+		s.Observe(event.Event{Step: event.Lost, Name: l.Name, Err: l.Cause})
 		return
 	}
 	s.end.Hurry = true
@@ -246,7 +246,7 @@ func (s *Supervisor) lockLost(l lock.Loss) {
 	s.killBy(l.KillBy)
 	if !s.lost {
 		s.lost = true
-		s.stop(event.Event{Step: event.Lost, Reason: backends.ByLoss, Err: l.Cause})
+		s.stop(event.Event{Step: event.Lost, Name: l.Name, Reason: backends.ByLoss, Err: l.Cause})
 	}
 }
 
@@ -260,7 +260,7 @@ func (s *Supervisor) lostLate(loss lock.Loss) {
 	if s.end.Stopped == "" && !s.ContinueOnLoss {
 		s.end.Stopped = backends.ByLoss
 	}
-	s.Observe(event.Event{Step: event.Lost, Err: loss.Cause, JobOver: true})
+	s.Observe(event.Event{Step: event.Lost, Name: loss.Name, Err: loss.Cause, JobOver: true})
 }
 
 // stop begins to stop the job, unless that is under way. The event goes out last, since the

@@ -12,9 +12,9 @@ import (
 type Lock struct {
 	Name, State, Host, User, Program string
 	Slot, PID, Session               int
-	Held                             bool
+	Held, Shared                     bool
 	Started, Ended                   time.Time
-	Reason, Owner, Label             string
+	Reason, Owner, Label, For        string
 	Known                            bool
 	Runs, Skips                      int
 	FailuresInARow                   int       `json:"failures_in_a_row"`
@@ -41,9 +41,10 @@ type Lock struct {
 
 // A Waiter is an element of a lock's waiting.
 type Waiter struct {
-	Host, User, Label string
-	PID               int
-	Since             time.Time
+	Host, User, Label, For string
+	Shared                 bool
+	PID                    int
+	Since                  time.Time
 }
 
 // Locks reads the output of status --json.

@@ -23,7 +23,7 @@ func (s *site) mostWaiters() int {
 func (s *site) fillQueue(waiters int) {
 	var queue notes.Queue
 	for i := range waiters {
-		waiter := notes.Waiter{Run: backends.RunID(fmt.Sprintf("%016x", i)), Host: "elsewhere"}
+		waiter := notes.Waiter{Run: backends.RunID(fmt.Sprintf("%016x", i)), Host: "elsewhere", Since: time.Now()}
 		queue.Places = append(queue.Places, notes.Place{Waiter: waiter, Slots: 1, Renewed: time.Now(), Term: time.Hour})
 	}
 	text, err := queue.Encode()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,14 +15,14 @@ import (
 // A client is one process's [backends.Backend].
 type client struct {
 	*process
-	loaded backends.RunID // whose record it last read
+	loaded map[backends.Key]backends.RunID // whose record it last read
 }
 
 // A lockingClient is also a [backends.Locker].
 type lockingClient struct{ *client }
 
 func (p *process) backend() backends.Backend {
-	c := &client{process: p}
+	c := &client{process: p, loaded: map[backends.Key]backends.RunID{}}
 	switch {
 	case p.h.NoSessions:
 		return leaseOnlyClient{c, leaseStore{c}}
@@ -48,6 +49,9 @@ func (c *client) lock(ctx context.Context, claim backends.Claim, queued bool) (b
 	var g *grant
 	c.h.locked(func() { c.refused[claim.Slot] = false })
 	err := c.send(ctx, request{queued: queued, abandoned: func() { g.orphaned() }, apply: func() error {
+		if c.h.Kind == Kernel && slices.Contains(slices.Collect(maps.Values(c.readRivals(claim.Key))), true) {
+			return backends.ErrRival
+		}
 		g = c.h.store.take(c.process, claim)
 		if g != nil {
 			return nil
@@ -171,15 +175,28 @@ func (c *client) Read(ctx context.Context, query backends.Query) (backends.State
 		if query.Leases {
 			state.Leases = c.readLeases(query.Key.Name)
 		}
+		if query.Rivals {
+			state.Rivals = c.readRivals(query.Key)
+		}
 		if query.Record {
 			state.Record, state.RecordErr = c.readRecord(query.Key)
 		}
 		return state, nil
 	})
 	if err == nil && query.Record && state.RecordErr == nil {
-		c.act(func() { c.loaded = state.Record.Run })
+		c.act(func() { c.loaded[query.Key] = state.Record.Run })
 	}
 	return state, err
+}
+
+func (c *client) readRivals(own backends.Key) map[int]bool {
+	rivals := map[int]bool{}
+	for key, slot := range c.h.store.slots {
+		if key.Name == own.Name && own.HasRival(key.Slot) {
+			rivals[key.Slot] = slot.liveHolder() != nil
+		}
+	}
+	return rivals
 }
 
 func (c *client) readRecord(key backends.Key) (backends.Record, error) {
@@ -196,7 +213,7 @@ func (c *client) Save(ctx context.Context, record backends.Record, _ bool) error
 		return backends.ErrNoStore
 	}
 	var loaded backends.RunID
-	c.act(func() { loaded, c.claimed = c.loaded, c.OncePer > 0 })
+	c.act(func() { loaded, c.claimed = c.loaded[record.Key], c.OncePer > 0 })
 	return c.send(ctx, request{writes: true, apply: func() error {
 		slot := c.h.store.slot(record.Key)
 		if slot.record != nil && slot.record.Run != loaded && slot.record.Run != record.Run {

@@ -11,9 +11,9 @@ import (
 // A simJob is a first process and, for some plans, a child that outlives it.
 // It does not pause when its runlock is frozen.
 type simJob struct {
-	p    *process
-	slot int
-	lock string
+	p     *process
+	slot  int
+	locks job.LockIDs
 	// worked lasts until the last process is gone. Its end moves forward when the job is signalled.
 	worked      span
 	unprotected bool // its runlock did not have the lock when it started
@@ -27,11 +27,11 @@ type simJob struct {
 }
 
 // startJob is called with h.mu held.
-func (p *process) startJob(lock string) *simJob {
+func (p *process) startJob(locks job.LockIDs) *simJob {
 	now := p.h.now()
 	j := &simJob{
 		p:           p,
-		lock:        lock,
+		locks:       locks,
 		worked:      span{now, now + p.Job.Length},
 		unprotected: !slices.ContainsFunc(p.grants, (*grant).protects),
 		firstEnds:   now + p.Job.Length,

@@ -1,10 +1,12 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -104,7 +106,7 @@ func (p *process) live(g Guard) {
 		})
 	default:
 		req := p.Request
-		req.Name, req.Argv, req.Observe, req.ExitStatus = lockName, []string{"job"}, p.observe, exitStatus
+		req.Name, req.Argv, req.Observe, req.ExitStatus = cmp.Or(req.Name, lockName), []string{"job"}, p.observe, exitStatus
 		outcome = g.Run(p, p.backend(), req)
 	}
 	p.awaitThaw()
@@ -286,7 +288,7 @@ func (p *process) Find(string) error {
 func (p *process) FindSurvivor(lock job.LockIDs) (s job.Survivor, found bool) {
 	p.act(func() {
 		for _, q := range p.h.processes {
-			if q.killed && q.Host == p.Host && q.job != nil && q.job.lock == lock[0] &&
+			if q.killed && q.Host == p.Host && q.job != nil && slices.Contains(q.job.locks, lock[0]) &&
 				q.job.worked.to > p.h.now() {
 				s.PID, found, p.refused[q.job.slot] = q.job.PID(), true, true
 			}
@@ -325,7 +327,7 @@ func (p *process) Start(spec job.Spec) (system.Job, error) {
 	var started *simJob
 	p.act(func() {
 		if !p.Job.Unstartable {
-			started = p.startJob(spec.Lock[0])
+			started = p.startJob(spec.Lock)
 			for _, variable := range spec.Env {
 				_, _ = fmt.Sscanf(variable, "RUNLOCK_FENCE=%d", &p.fence)
 				_, _ = fmt.Sscanf(variable, "RUNLOCK_SLOT=%d", &started.slot)

@@ -30,6 +30,12 @@ func (j *judge) require(kept bool, promise, format string, args ...any) {
 // Violations returns the promises that were broken.
 func (h *History) Violations() []Violation {
 	j := &judge{History: h}
+	last := h.processes[len(h.processes)-1]
+	j.require(last.job != nil, "nothing sticks", "the last run, long after all faults, did not start its job")
+	if h.Sharing {
+		j.sharing()
+		return j.found
+	}
 	for i, p := range h.processes {
 		j.call(p)
 		for _, q := range h.processes[i+1:] {
@@ -53,8 +59,6 @@ func (h *History) Violations() []Violation {
 		}
 		j.successMendsAll()
 	}
-	last := h.processes[len(h.processes)-1]
-	j.require(last.job != nil, "nothing sticks", "the last run, long after all faults, did not start its job")
 	return j.found
 }
 

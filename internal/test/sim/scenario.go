@@ -35,9 +35,11 @@ type Scenario struct {
 	Leases, Cluster bool
 	// NoSessions takes the sessions away from a backend with Leases.
 	NoSessions bool
-	Skews      []time.Duration // of each host's clock
-	Calls      []Call
-	Faults     []Fault
+	// Sharing is true for a scenario of [DrawSharing].
+	Sharing bool
+	Skews   []time.Duration // of each host's clock
+	Calls   []Call
+	Faults  []Fault
 	// Surveys are the times at which a monitor on host 0 asks for the verdict, besides the end.
 	Surveys []time.Duration
 }
@@ -141,18 +143,7 @@ func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] 
 // Draw returns the scenario of a seed.
 func Draw(seed uint64) Scenario {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
-	s := Scenario{Seed: seed, Kind: pick(d, Kernel, Token, Session, Session)}
-	if s.Kind != Kernel {
-		s.Lease = pick(d, 3*time.Second, 6*time.Second, 30*time.Second)
-	}
-	s.NoStore = s.Kind == Session && d.oneIn(5)
-	s.Leases = s.Kind == Session && !s.NoStore && !d.oneIn(4)
-	s.Cluster = s.Leases && d.oneIn(3)
-	s.NoSessions = s.Leases && !s.Cluster && d.oneIn(4)
-	skew := pick(d, 1, time.Second, 20*time.Second)
-	for range 1 + d.IntN(4) {
-		s.Skews = append(s.Skews, d.upTo(2*skew)-skew)
-	}
+	s := drawBackend(d, seed)
 	s.drawCalls(d)
 	for range pick(d, 0, 0, 1, 1, 2, 4) {
 		s.drawFault(d)
@@ -171,6 +162,22 @@ func Draw(seed uint64) Scenario {
 	}
 	if d.oneIn(4) && !s.NoStore {
 		s.drawWaiters(d)
+	}
+	return s
+}
+
+func drawBackend(d dice, seed uint64) Scenario {
+	s := Scenario{Seed: seed, Kind: pick(d, Kernel, Token, Session, Session)}
+	if s.Kind != Kernel {
+		s.Lease = pick(d, 3*time.Second, 6*time.Second, 30*time.Second)
+	}
+	s.NoStore = s.Kind == Session && d.oneIn(5)
+	s.Leases = s.Kind == Session && !s.NoStore && !d.oneIn(4)
+	s.Cluster = s.Leases && d.oneIn(3)
+	s.NoSessions = s.Leases && !s.Cluster && d.oneIn(4)
+	skew := pick(d, 1, time.Second, 20*time.Second)
+	for range 1 + d.IntN(4) {
+		s.Skews = append(s.Skews, d.upTo(2*skew)-skew)
 	}
 	return s
 }
@@ -334,6 +341,9 @@ func (c Call) String() string {
 	flag(c.Forget, "--forget")
 	flag(c.Leaseless, "(without a lease)")
 	if c.isRun() {
+		flag(c.Name != "", "-n %s", c.Name)
+		flag(c.Shared, "-s")
+		flag(len(c.With) > 0, "with %+v", c.With)
 		flag(c.MaxWaiting > 0, "--max-waiting %d", c.MaxWaiting)
 		flag(c.Attempts > 0, "--attempts %d", c.Attempts)
 		flag(c.IgnorePause, "--ignore-pause")

@@ -80,7 +80,7 @@ func (s *slot) grantTo(p *process, claim backends.Claim) *grant {
 	g.leaseless = p.Leaseless
 	g.extend()
 	s.holder, p.grants = g, append(p.grants, g)
-	p.h.note(p, "is granted slot %d (stored lease: %v)", claim.Slot, s.stored)
+	p.h.note(p, "is granted slot %d of %s (stored lease: %v)", claim.Slot, claim.Name, s.stored)
 	g.stored = s.stored
 	if p.ended != never {
 		g.orphaned()

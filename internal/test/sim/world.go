@@ -90,7 +90,11 @@ func Play(g Guard, s Scenario) *History {
 	// This outlasts pauses, a dead holder's lease, its survivors, and writes on their way.
 	time.Sleep(10*s.scale() + time.Minute)
 	h.beforeLast = h.survey(g, true)
-	h.newProcess(Call{At: h.now(), Request: guard.Request{Slots: 1}}).live(g)
+	last := Call{At: h.now(), Request: guard.Request{Slots: 1}}
+	if s.Sharing {
+		last.With = []guard.Need{{Name: sharedNames[1]}, {Name: sharedNames[2]}}
+	}
+	h.newProcess(last).live(g)
 	h.afterLast = h.survey(g, true)
 	time.Sleep(time.Minute) // for the calls that guard has left behind
 	return h

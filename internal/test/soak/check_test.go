@@ -79,6 +79,10 @@ func (h history) check(journal string) report {
 	r := report{runs: len(stints), faults: len(h.faults)}
 	// A cut-off holder's lease, then that of a waiter on the same host, and room for a busy machine.
 	longestPause := 2*h.lease + 3*time.Second
+	readers := map[string]bool{}
+	for _, a := range h.attempts {
+		readers[a.id] = slices.Contains(a.flags, "-s") || slices.Contains(a.flags, "--with-shared")
+	}
 	var idleSince time.Time
 	for i, earlier := range stints {
 		if pause := earlier.first.Sub(idleSince); i > 0 && pause > longestPause {
@@ -90,7 +94,8 @@ func (h history) check(journal string) report {
 				break
 			}
 			switch {
-			case later.slot != earlier.slot:
+			case readers[later.id] && readers[earlier.id]:
+			case !readers[later.id] && !readers[earlier.id] && later.slot != earlier.slot:
 			case !h.leased && h.allows(earlier, later):
 				r.allowedOverlaps++
 			default:
@@ -168,6 +173,16 @@ func TestCheckerHoldsOverlapsAndPausesToTheBounds(t *testing.T) {
 		if r := h.check(journal); [3]int{r.allowedOverlaps, len(r.overlaps), len(r.stuck)} != want {
 			t.Errorf("%q: %v", journal, r)
 		}
+	}
+}
+
+func TestCheckerLetsOnlyReadersOverlap(t *testing.T) {
+	h := history{attempts: []*attempt{{id: "a", flags: []string{"-s"}}, {id: "b", flags: []string{"--with-shared"}}, {id: "c"}}}
+	if r := h.check("a 0 1\nb 10 1\na 20 1\n"); len(r.overlaps) != 0 {
+		t.Errorf("two readers: %v", r)
+	}
+	if r := h.check("a 0 2\nc 10 1\na 20 2\n"); len(r.overlaps) != 1 {
+		t.Errorf("a reader and a writer: %v", r)
 	}
 }
 

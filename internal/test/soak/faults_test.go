@@ -3,6 +3,7 @@
 package soak
 
 import (
+	"encoding/json"
 	"os"
 	"slices"
 	"strconv"
@@ -99,7 +100,8 @@ func addCrowd(v *victim) {
 		status := slices.Concat([]string{l.binary, "status", "--json", l.name}, l.hosts[0].flags)
 		bed.Await(l, "the crowd to join the queue", func() bool {
 			listed, _ := bed.Command(status...).Output()
-			return strings.Count(string(listed), `"since"`) >= crowd
+			var locks []bed.Lock
+			return json.Unmarshal(listed, &locks) == nil && len(locks) > 0 && len(locks[0].Waiting) >= crowd
 		})
 		over := l.start(l.hosts[0], []string{"-w", "forever", "--max-waiting", "4"}, 1, time.Millisecond)
 		if l.await(over); over.status != skipped {

@@ -50,6 +50,7 @@ type lane struct {
 	kinds             []faultKind
 	random            *rand.Rand
 	storesNothing     bool // so only -w and --slots can be used
+	hasReaders        bool // in place of --slots
 
 	injecting sync.RWMutex
 	finished  atomic.Int64
@@ -97,6 +98,12 @@ func (l *lane) contend(ctx context.Context, h host, random *rand.Rand) {
 	for ctx.Err() == nil {
 		flags := []string{"-w", []string{"0", "0.3", "2"}[random.IntN(3)]}
 		switch n := random.IntN(10); {
+		case n < 2 && l.hasReaders:
+			flags = append(flags, "-s")
+		case n == 6 && l.hasReaders:
+			flags = append(flags, "--with-shared")
+		case n == 7 && l.hasReaders:
+			flags = append(flags, "--with")
 		case n < 2:
 			flags = append(flags, "--slots", "2")
 		case l.storesNothing:
@@ -115,10 +122,15 @@ func (l *lane) contend(ctx context.Context, h host, random *rand.Rand) {
 	}
 }
 
+// start takes flags that end in --with or --with-shared for a run that has a name of its own, and needs the lane's.
 func (l *lane) start(h host, flags []string, steps int, step time.Duration) *attempt {
 	id := bed.Unique("run")
-	return l.launch(&attempt{id: id, flags: flags}, slices.Concat(h.flags, flags, []string{
-		"-n", l.name, "-E", fmt.Sprint(skipped), "--lease", l.lease.String(), "--grace", grace.String(),
+	name := []string{"-n", l.name}
+	if strings.HasPrefix(flags[len(flags)-1], "--with") {
+		name = []string{l.name, "-n", fmt.Sprint(l.name, "-", id[len(id)-1]%3)}
+	}
+	return l.launch(&attempt{id: id, flags: flags}, slices.Concat(h.flags, flags, name, []string{
+		"-E", fmt.Sprint(skipped), "--lease", l.lease.String(), "--grace", grace.String(),
 		"bash", "-c", work, id, fmt.Sprint(steps), fmt.Sprint(step.Seconds()),
 	}))
 }

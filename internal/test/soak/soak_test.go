@@ -14,8 +14,8 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "seed of every choice; timing still varies")
-	lanes  = flag.Int("lanes", 1, "locks of each backend, which are soaked side by side")
-	runs   = flag.Int("runs", 120, "jobs to run on each lock, at least")
+	lanes  = flag.Int("lanes", 2, "locks of each backend, which are soaked side by side; the first has readers, and the next --slots")
+	runs   = flag.Int("runs", 80, "jobs to run on each lock, at least")
 	more   = flag.Bool("clusters", false, "add one lock each on Galera, behind PgBouncer, and on promoted standbys")
 	faults = flag.Int("faults", 8, "faults to inject into each lock")
 )
@@ -115,6 +115,7 @@ func newLane(t *testing.T, binary string, number uint64, setUp func(*lane)) *lan
 	setUp(l)
 	if !l.storesNothing {
 		l.kinds = append(l.kinds, stop, replace)
+		l.hasReaders = number%2 == 0
 	}
 	return l
 }
