@@ -22,7 +22,7 @@ type Query struct {
 // A State is the answer to a [Query].
 type State struct {
 	Leases []Lease
-	// Rivals has each that was ever used, and whether it is held. It misses no holder that came before the call,
+	// Rivals says, for each rival slot that was ever used, whether it is held. It misses no holder that came before the call,
 	// unless the backend's own lock keeps that holder and the key apart.
 	Rivals map[int]bool
 	Record Record

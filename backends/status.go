@@ -30,6 +30,8 @@ type UnrecordedHolder struct {
 	Session uint64 // its connection ID, on a database server
 	// Survivor is true for a process on this host that is left of a job whose runlock was killed.
 	Survivor bool
+	// Shared is true if it is known to have a shared lock, which others may have too.
+	Shared bool
 	// HeldFor is the best estimate of how long it has had the lock, or zero.
 	HeldFor time.Duration
 }

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"slices"
 	"syscall"
 
 	"runlock/backends"
@@ -69,7 +70,7 @@ func endingOf(o guard.Outcome, conflict setting[int]) ending {
 
 // misleadsParent reports whether the exit status 0 would have an outer runlock record a success for a job that did not run.
 func misleadsParent(o guard.Outcome) bool {
-	return (o.Result == guard.Busy || o.Result == guard.Paused) && guard.ParentCountsSuccess()
+	return slices.Contains([]guard.Result{guard.Busy, guard.Paused, guard.Queued}, o.Result) && guard.ParentCountsSuccess()
 }
 
 func jobEnding(o guard.Outcome) ending {

@@ -69,6 +69,9 @@ func (r *reporter) step(e event.Event) {
 	if r.req.Slots > 1 && name == r.req.Name {
 		lock = fmt.Sprintf("slot %d of %s", e.Slot, lock)
 	}
+	if (backends.Key{Slot: e.Slot}).IsReader() {
+		lock = "shared " + lock
+	}
 	switch e.Step {
 	case event.Waiting:
 		r.tellWait(name, func() string { return inTheWay(e.Holders, e.Ahead) })
@@ -194,8 +197,12 @@ func (r *reporter) outcome(o guard.Outcome) {
 	}
 	line, wanted := r.ending(o)
 	if misleadsParent(o) && !r.hasConflictStatus {
+		flag := "--with "
+		if r.req.Shared {
+			flag = "--with-shared "
+		}
 		line += ", and the runlock around this one would count that as a success; " +
-			"give that one --with " + text.QuoteWord(o.Blocker) + " in place of this runlock"
+			"give that one " + flag + text.QuoteWord(o.Blocker) + " in place of this runlock"
 		wanted = true
 	}
 	r.sayProblemIf(wanted || leftBehind(o) != "", "%s%s", line, leftBehind(o))

@@ -140,6 +140,9 @@ func (f needsFlag) Set(name string) error {
 	if name == "" {
 		return errEmptyValue
 	}
+	if strings.HasPrefix(name, "-") {
+		return errors.New("a flag stands where the lock's name should; put the name before it")
+	}
 	*f.needs = append(*f.needs, guard.Need{Name: name, Shared: f.shared})
 	return nil
 }

@@ -47,7 +47,7 @@ func (r *run) jobVariables() []string {
 	case r.m.Getenv(fenceVariable) != "":
 		env = append(env, fenceVariable+"=") // an enclosing run's is of another lock
 	}
-	if expected := r.own.store.Expected; r.OncePer > 0 || expected.Every.Value > 0 || expected.HasSchedule() {
+	if r.own.store.CountsSuccess(r.own.grant.Snapshot) {
 		env = append(env, countingVariable+"="+strconv.Itoa(r.m.Self().PID))
 	}
 	return env

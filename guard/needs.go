@@ -86,8 +86,11 @@ func (r *run) checkDistinct() error {
 		for _, earlier := range r.locks[:i+1] {
 			name, other := guest.store.Name, earlier.store.Name
 			sameID := slices.ContainsFunc(idsOf(guest), func(id string) bool { return slices.Contains(idsOf(earlier), id) })
+			if name == other {
+				return fmt.Errorf("lock %q is named twice; name it once, in -n, --with or --with-shared", name)
+			}
 			if sameID || strings.EqualFold(name, other) {
-				return fmt.Errorf("%q and %q count as one lock; name each lock once, in -n, --with or --with-shared", other, name)
+				return fmt.Errorf("%q and %q can be one lock, so the run could be in its own way; drop or rename one", other, name)
 			}
 		}
 	}

@@ -91,8 +91,10 @@ func (req *Request) check() error {
 		return fmt.Errorf("--slots must be from 1 to %d, not %d", backends.MaxSlots, req.Slots)
 	case req.Slots > 1 && (req.Replace || req.OncePer > 0):
 		return errors.New("--slots does not combine with --replace or --once-per; drop one")
-	case req.Shared && (req.Slots > 1 || req.Replace || req.OncePer > 0):
-		return errors.New("--shared does not combine with --slots, --replace or --once-per; " +
+	case req.Shared && req.Replace:
+		return errors.New("--shared does not combine with --replace; drop one")
+	case req.Shared && (req.Slots > 1 || req.OncePer > 0):
+		return errors.New("--shared does not combine with --slots or --once-per; " +
 			"give the job a name of its own with -n, and the shared lock with --with-shared")
 	case len(req.With) > MaxWith:
 		return fmt.Errorf("--with and --with-shared name %d locks; give at most %d", len(req.With), MaxWith)

@@ -138,7 +138,7 @@ func (r *run) acquire(ctx context.Context) ([]acquire.Grant, error) {
 // recordStart returns nil if the job may start. Only a run that depends on its record fails without it.
 func (r *run) recordStart(ctx context.Context) error {
 	<-r.signalsCaught
-	r.list.Blocker().LeaveQueue(ctx)
+	r.list.LeaveQueues(ctx)
 	for _, l := range r.locks {
 		if err := r.checkOtherHosts(l); err != nil {
 			return err

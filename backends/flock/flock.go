@@ -113,7 +113,7 @@ func (b *backend) Lock(ctx context.Context, claim backends.Claim, maxWait time.D
 	if err != nil {
 		return nil, err
 	}
-	if claim.Slot == 1 && readersLoseFile(path) {
+	if claim.Slot == 1 && wasDeletedUnderReaders(path) {
 		return nil, backends.ErrRival
 	}
 	acquire := tryLock

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -33,6 +34,7 @@ type kernelLocks struct {
 
 type kernelLock struct {
 	device uint64
+	shared bool
 	// The process that took a lock may have left it to a child, which keeps it through an inherited
 	// descriptor.
 	taker, keeper int
@@ -54,7 +56,9 @@ func (k *kernelLocks) holder(path string, file fs.FileInfo) (who backends.Unreco
 			pid, held = p.PID, true
 		}
 	}
-	return describe(pid), held, nil
+	who = describe(pid)
+	who.Shared = held && slices.ContainsFunc(k.on(path, file), func(l kernelLock) bool { return l.shared })
+	return who, held, nil
 }
 
 // warnings has a line if /proc/locks cannot be read, since a holder may then be missed.
@@ -134,16 +138,20 @@ func (k *kernelLocks) add(line string, keeper int) {
 	if k.byInode == nil {
 		k.byInode = map[uint64][]kernelLock{}
 	}
-	k.byInode[inode] = append(k.byInode[inode], kernelLock{unix.Mkdev(major, minor), taker, keeper})
+	k.byInode[inode] = append(k.byInode[inode], kernelLock{unix.Mkdev(major, minor), fields[3] == "READ", taker, keeper})
+}
+
+// on returns the locks on a file.
+func (k *kernelLocks) on(path string, file fs.FileInfo) []kernelLock {
+	stat := file.Sys().(*syscall.Stat_t)
+	return slices.DeleteFunc(slices.Clone(k.byInode[stat.Ino]), func(l kernelLock) bool {
+		return l.device != stat.Dev && l.device != mountDevice(path)
+	})
 }
 
 // find returns the taker of the file's lock or, if that is gone, a process that keeps it.
 func (k *kernelLocks) find(path string, file fs.FileInfo) (pid int, held bool) {
-	stat := file.Sys().(*syscall.Stat_t)
-	for _, l := range k.byInode[stat.Ino] {
-		if l.device != stat.Dev && l.device != mountDevice(path) {
-			continue
-		}
+	for _, l := range k.on(path, file) {
 		if _, alive := proc.Read(l.taker); alive {
 			return l.taker, true
 		}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"maps"
 	"slices"
 
 	gofrs "github.com/gofrs/flock"
@@ -111,47 +111,63 @@ func (l *readerLock) Release(ctx context.Context) error {
 	return errors.Join(ownErr, l.shared.unlock())
 }
 
-// rivals goes by the records alone. The kernel keeps readers and slot 1 apart, whatever they say.
+// rivals leaves it to the kernel to keep readers and slot 1 apart. So a run in slot 1 goes by the readers'
+// records alone, which is quick.
 func (b *backend) rivals(key backends.Key) map[int]bool {
 	first, err := b.path(backends.Key{Name: key.Name, Slot: 1})
 	if err != nil {
 		return nil // taking the lock reports it
 	}
+	if key.Slot == 1 {
+		return usedSlots(first, backends.FirstReader, backends.LastReader, hasRunningRecord)
+	}
+	var kernel kernelLocks
+	isLocked := func(path string) bool {
+		file, _ := statLockFile(path)
+		seen, _ := b.inspectSlot(path, file, &kernel, shareOf(dirOf(path)), nil)
+		return seen.Held
+	}
 	if key.IsReader() {
-		held := runningIn(first, 2, backends.MaxSlots)
+		held := usedSlots(first, 2, backends.MaxSlots, isLocked)
 		held[1] = false
 		return held
 	}
-	return runningIn(first, backends.FirstReader, backends.LastReader)
-}
-
-// runningIn tells, for each of some slots that has a file, whether a recorded run has it. Runs try the
-// lowest slot first, so without that one there are none.
-func runningIn(first string, lowest, highest int) map[int]bool {
-	held := map[int]bool{}
-	if !isThere(slotPath(first, lowest)) {
-		return held
-	}
-	on := shareOf(dirOf(first))
-	for _, slot := range slotsToTry(first, on) {
-		if path := slotPath(first, slot); lowest <= slot && slot <= highest && isThere(path) {
-			_, held[slot], _ = readRecord(path, on, nil)
+	held := usedSlots(first, backends.FirstReader, backends.LastReader, isLocked)
+	if file, err := statLockFile(first); err == nil && !hasRunningRecord(first) {
+		if holder, _, _ := kernel.holder(first, file); holder.Shared { // as flock -s, which has no slot
+			held[backends.FirstReader] = true
 		}
 	}
 	return held
 }
 
-// readersLoseFile reports whether the file of slot 1 was deleted under a reader, which is about to lock it anew.
-func readersLoseFile(first string) bool {
-	if _, err := os.Lstat(first); !errors.Is(err, fs.ErrNotExist) {
-		return false
+// usedSlots tells, for each of some slots that has a file, whether it is held. Runs try the
+// lowest slot first, so without that one there are none.
+func usedSlots(first string, lowest, highest int, isHeld func(path string) bool) map[int]bool {
+	held := map[int]bool{}
+	if !isThere(slotPath(first, lowest)) {
+		return held
 	}
-	for _, running := range runningIn(first, backends.FirstReader, backends.LastReader) {
-		if running {
-			return true
+	for _, slot := range slotsToTry(first, shareOf(dirOf(first))) {
+		if path := slotPath(first, slot); lowest <= slot && slot <= highest && isThere(path) {
+			held[slot] = isHeld(path)
 		}
 	}
-	return false
+	return held
+}
+
+func hasRunningRecord(path string) bool {
+	_, running, _ := readRecord(path, shareOf(dirOf(path)), nil)
+	return running
+}
+
+// wasDeletedUnderReaders takes the file of slot 1. Such readers are about to lock it anew.
+func wasDeletedUnderReaders(first string) bool {
+	if !isMissing(first) {
+		return false
+	}
+	readers := usedSlots(first, backends.FirstReader, backends.LastReader, hasRunningRecord)
+	return slices.Contains(slices.Collect(maps.Values(readers)), true)
 }
 
 // hideSharedLocks shows slot 1 as free where readers hold it, since each of them is shown in its own slot.

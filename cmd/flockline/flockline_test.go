@@ -61,7 +61,7 @@ func TestFlocksSpellingIsToldTheRightLine(t *testing.T) {
 
 func TestWhatFlockHasAndRunlockHasNot(t *testing.T) {
 	t.Parallel()
-	for _, typed := range []string{"-s /tmp/x echo ran", "-sn job.lock echo ran", "-ns /tmp/x.lock echo ran", "7", "-n 9", "-x 200", "-w 10 200", "-u 9"} {
+	for _, typed := range []string{"7", "-n 9", "-x 200", "-w 10 200", "-u 9"} {
 		refusal := inDir(t, bed.Dir(t), "runlock "+typed)
 		refusal.Complained(max(125, refusal.Status), "looks like flock(1)'s", "no such thing")
 	}
@@ -98,4 +98,15 @@ func TestNameThatIsALockFileHereGetsAWarning(t *testing.T) {
 	}
 	bed.Write(t, dir+"/backup", "")
 	inDir(t, dir, "runlock -n backup true").Silent(0)
+}
+
+func TestSharedLockIsTranslated(t *testing.T) {
+	t.Parallel()
+	for typed, advice := range map[string]string{
+		"-s /tmp/x echo ran":       "runlock -n /tmp/x -s -w forever echo ran",
+		"-ns /tmp/x.lock echo ran": "runlock -n /tmp/x.lock -s -E 1 echo ran",
+	} {
+		refusal := inDir(t, bed.Dir(t), "runlock "+typed)
+		refusal.Complained(max(125, refusal.Status), advice)
+	}
 }

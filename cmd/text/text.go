@@ -108,6 +108,9 @@ func Holder(s backends.LockStatus) string {
 	if age := s.Age(); age > 0 {
 		details = append(details, "for "+Duration(age))
 	}
+	if s.IsReader() || s.Unrecorded.Shared {
+		details = append(details, "shared")
+	}
 	if s.Label != "" {
 		details = append(details, "label "+strconv.Quote(s.Label))
 	}

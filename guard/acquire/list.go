@@ -18,7 +18,7 @@ import (
 const (
 	// slowPoll is for a waiter whose attempts take several queries each.
 	slowPoll = 150 * time.Millisecond
-	// mostCollisions in a row are no chance any more.
+	// mostCollisions is how many in a row can be put down to chance.
 	mostCollisions = 40
 	collisionPoll  = 100 * time.Millisecond
 )
@@ -35,8 +35,10 @@ var errCollided = fmt.Errorf("%w, since a moment ago", backends.ErrBusy)
 type List struct {
 	m     system.Machine
 	locks []*Acquirer // the job's own comes first
-	// order is that of an attempt. It begins by name, so that runs with the same locks meet at the first.
-	order      []*Acquirer
+	// order is that of an attempt. At first it is sorted by name, so that runs with the same locks meet at the first.
+	order []*Acquirer
+	// drained has the locks at which the run keeps its place although it waits for another. See putBlockedFirst.
+	drained    []*Acquirer
 	collisions int // in a row
 }
 
@@ -69,6 +71,7 @@ func (l *List) Acquire(ctx context.Context) (grants []Grant, err error) {
 		grants, err = nil, ErrAbandoned
 	}
 	if err != nil {
+		l.leaveDrained()
 		l.Blocker().abandonQueue()
 	}
 	if err != nil && ctx.Err() != nil {
@@ -78,7 +81,8 @@ func (l *List) Acquire(ctx context.Context) (grants []Grant, err error) {
 }
 
 func (l *List) attempt(ctx context.Context) ([]Grant, error) {
-	if err := l.putBlockedFirst(ctx); err != nil {
+	byReaders, err := l.putBlockedFirst(ctx)
+	if err != nil {
 		return nil, err
 	}
 	grants := make([]Grant, len(l.locks))
@@ -94,35 +98,67 @@ func (l *List) attempt(ctx context.Context) ([]Grant, error) {
 			l.putFirst(a)
 			err = errCollided
 		}
+		if !byReaders && !errors.Is(err, errCollided) {
+			l.leaveDrained()
+		}
 		return nil, err
 	}
 	return grants, nil
 }
 
+// LeaveQueues is for a run that has got its locks. The job must not start before it returns.
+func (l *List) LeaveQueues(ctx context.Context) {
+	for _, a := range append(l.drained, l.Blocker()) {
+		a.leaveQueueToStart(ctx)
+	}
+}
+
 // putBlockedFirst looks without taking, since a lock that is held for a moment could make its own job skip.
-// It returns a [state.AlreadyRan] if the run has nothing to do.
-func (l *List) putBlockedFirst(ctx context.Context) error {
+// It reports whether readers hold that lock, and returns a [state.AlreadyRan] if the run has nothing to do.
+//
+// While the run waits for readers to end, it keeps the places that it has had to wait in before. Else the readers of
+// two locks could keep it out for ever, by turns. That cannot deadlock, since those readers wait for nobody.
+func (l *List) putBlockedFirst(ctx context.Context) (byReaders bool, _ error) {
 	if len(l.locks) == 1 {
-		return nil
+		return false, nil
 	}
 	if err := l.locks[0].checkWindow(ctx); err != nil {
 		l.putFirst(l.locks[0])
-		return err
+		return false, err
 	}
-	if i := slices.IndexFunc(l.order, func(a *Acquirer) bool { return a.looksBlocked(ctx) }); i >= 0 {
-		l.putFirst(l.order[i])
+	for _, a := range l.order {
+		var blocked bool
+		if blocked, byReaders = a.looksBlocked(ctx); blocked {
+			l.putFirst(a)
+			break
+		}
 	}
-	return nil
+	for _, a := range l.drained {
+		_ = a.keepPlace(ctx) // without it, the run only waits longer
+	}
+	return byReaders, nil
 }
 
-// putFirst also gives up the run's place in the queue of the lock that was first.
 func (l *List) putFirst(a *Acquirer) {
-	if former := l.Blocker(); former != a {
-		former.abandonQueue()
-		former.queue.member, former.announced = former.newMember(), announcement{}
-		i := slices.Index(l.order, a)
-		l.order = slices.Insert(slices.Delete(l.order, i, i+1), 0, a)
+	former := l.Blocker()
+	if former == a {
+		return
 	}
+	former.announced = announcement{}
+	if former.queue.member != nil && former.queue.member.Joined() {
+		l.drained = append(l.drained, former)
+	}
+	isFirst := func(other *Acquirer) bool { return other == a }
+	l.drained = slices.DeleteFunc(l.drained, isFirst)
+	l.order = slices.Insert(slices.DeleteFunc(l.order, isFirst), 0, a)
+}
+
+func (l *List) leaveDrained() {
+	for _, a := range l.drained {
+		a.abandonQueue()
+		a.queue.member = a.newMember()
+	}
+	l.drained = nil
 }
 
 func (l *List) giveBack(grants []Grant) {
@@ -145,21 +181,22 @@ func (l *List) countCollision(err error) error {
 	for _, a := range l.locks {
 		names = append(names, fmt.Sprintf("%q", a.Name))
 	}
-	return fmt.Errorf("the way to lock %s looks free, but is blocked at each attempt; "+
-		"check that no two names are one lock, and check the server or the mount", strings.Join(names, " and "))
+	return fmt.Errorf("cannot take %s, although no other run shows there; "+
+		"check that no two names are one lock, as by a link, or else check the server or the mount", strings.Join(names, " and "))
 }
 
 // looksBlocked is a guess. It only decides which lock is tried first.
-func (a *Acquirer) looksBlocked(ctx context.Context) bool {
+func (a *Acquirer) looksBlocked(ctx context.Context) (blocked, byReaders bool) {
 	if _, err := a.preview(ctx); err != nil {
-		return true
+		return true, false
 	}
 	yields := !a.Shared && a.heedsQueue() && a.queue.member.FirstSlot() > a.Slots
 	if yields || a.Shared && a.yieldsToWriter(ctx) {
-		return true
+		return true, false
 	}
 	holders, _ := a.holders(ctx)
-	return len(holders) >= a.Slots || slices.ContainsFunc(holders, backends.LockStatus.IsReader)
+	byReaders = slices.ContainsFunc(holders, backends.LockStatus.IsReader)
+	return len(holders) >= a.Slots || byReaders, byReaders
 }
 
 // checkWindow returns a [state.AlreadyRan] if the lock is free, and its record shows the window used.

@@ -20,8 +20,9 @@ func (a *Acquirer) checkRivals(ctx context.Context, seen *backends.State) error 
 	if err != nil {
 		return err
 	}
+	hasHolder := rivals.Busy() != nil
 	for slot, busy := range rivals {
-		if busy == nil {
+		if !hasHolder {
 			_, busy = inspect.CheckSurvivor(ctx, a.m, a.backend, a.claim(slot).Key)
 		}
 		switch {
@@ -93,7 +94,7 @@ func (a *Acquirer) yieldsToWriter(ctx context.Context) bool {
 func (a *Acquirer) InTheWay(seen []backends.LockStatus) []backends.LockStatus {
 	holders := inspect.Holders(seen, a.Slots, a.m.Wall())
 	if a.Shared && len(holders) < backends.MaxReaders {
-		return slices.DeleteFunc(holders, backends.LockStatus.IsReader)
+		return slices.DeleteFunc(holders, func(s backends.LockStatus) bool { return s.IsReader() || s.Unrecorded.Shared })
 	}
 	return holders
 }

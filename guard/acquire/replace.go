@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"runlock/backends"
 	"runlock/guard/event"
@@ -26,6 +27,8 @@ type replacer struct {
 	cannotRun error
 	// eviction is that of the holder in the way, until it is seen to have left.
 	eviction *eviction
+	// alsoAsked has the readers that were asked along with that holder.
+	alsoAsked []backends.RunID
 }
 
 // RequestStands reports whether a holder may have been asked to stop, and has not been seen to leave.
@@ -104,8 +107,28 @@ func (a *Acquirer) askHolderToStop(ctx context.Context) error {
 		}
 		a.Observe(event.Event{Step: event.Replacing, Holders: holders})
 	}
+	if r.eviction.Asked() {
+		if err := a.askOtherReaders(ctx, holders[1:]); err != nil {
+			return err
+		}
+	}
 	if r.eviction.TakesLong() {
 		a.Observe(event.Event{Step: event.StillWaiting, Holders: holders})
+	}
+	return nil
+}
+
+// askOtherReaders has them all stop side by side. One whose request gets lost is asked again when it is the oldest.
+func (a *Acquirer) askOtherReaders(ctx context.Context, readers []backends.LockStatus) error {
+	r := &a.replacer
+	for _, reader := range readers {
+		if !reader.Recorded || slices.Contains(r.alsoAsked, reader.Holder()) {
+			continue
+		}
+		r.alsoAsked = append(r.alsoAsked, reader.Holder())
+		if err := beginEviction(a.m, a.backend, backends.ByReplace, a.mayStop).Ask(ctx, reader); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -23,6 +23,7 @@ type stopper struct {
 	holders []backends.LockStatus // of the pending slots, as last seen
 	refusal error                 // of the first holder that could not be asked
 
+	begun              time.Time
 	answered           time.Time // when the server last did
 	told, toldOfOutage bool
 }
@@ -34,7 +35,8 @@ func StopHolders(
 	ctx context.Context, m system.Machine, backend backends.Backend,
 	seen []backends.LockStatus, limit time.Duration, observe event.Observer,
 ) ([]backends.LockStatus, error) {
-	s := &stopper{m: m, backend: backend, observe: observe, pending: map[int]*eviction{}, answered: m.Now()}
+	s := &stopper{m: m, backend: backend, observe: observe, pending: map[int]*eviction{}}
+	s.begun, s.answered = m.Now(), m.Now()
 	for _, slot := range seen {
 		s.pending[slot.Slot] = beginEviction(m, backend, backends.ByStop, permitAll)
 	}
@@ -69,6 +71,10 @@ func (s *stopper) askAll(ctx context.Context, seen []backends.LockStatus) error 
 	s.holders = nil
 	for _, holder := range seen {
 		eviction := s.pending[holder.Slot]
+		// Readers without a record all show as slot 1, one after the other.
+		if eviction != nil && eviction.Over(holder) && holder.Unrecorded.Shared && holder.Unrecorded.HeldFor > s.m.Since(s.begun) {
+			eviction = beginEviction(s.m, s.backend, backends.ByStop, permitAll)
+		}
 		if eviction == nil || eviction.Over(holder) {
 			continue
 		}

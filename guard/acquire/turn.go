@@ -28,9 +28,14 @@ type queueState struct {
 	yieldedTo int
 }
 
-// newMember also gives one to a reader that does not wait. That sees the queue, and never joins it.
+// newMember also gives one to a reader that does not wait, which sees the queue and never joins it. A run with
+// --replace gets one once it has met readers. It lets nobody go first, but its place holds new readers back.
 func (a *Acquirer) newMember() *queue.Member {
-	if (a.Wait == 0 && !a.Shared) || a.Replace {
+	takesPart := a.Wait > 0 || a.Shared
+	if a.Replace {
+		takesPart = a.metRival
+	}
+	if !takesPart {
 		return nil
 	}
 	a.queue.noStore = a.backend.Terms().NoStore
@@ -53,7 +58,7 @@ func (a *Acquirer) newMember() *queue.Member {
 
 // heedsQueue is false for a run that cannot get a place. If it let all those with one go first, it could wait for ever.
 func (a *Acquirer) heedsQueue() bool {
-	return a.queue.member != nil && (a.queue.failed.IsZero() || a.queue.member.HasPlace())
+	return a.queue.member != nil && !a.Replace && (a.queue.failed.IsZero() || a.queue.member.HasPlace())
 }
 
 // YieldedTo returns how many waiters the last attempt has let go first.
@@ -105,7 +110,10 @@ func (a *Acquirer) keepPlace(ctx context.Context) error {
 	if a.queue.noStore != nil {
 		a.tellQueueFailed(a.queue.noStore)
 	}
-	if a.queue.member == nil || a.Wait == 0 || a.m.Since(a.queue.failed) < retryAfterFailure {
+	if a.Replace && a.queue.member == nil {
+		a.queue.member = a.newMember()
+	}
+	if a.queue.member == nil || (a.Wait == 0 && !a.Replace) || a.m.Since(a.queue.failed) < retryAfterFailure {
 		return nil
 	}
 	<-a.SignalsCaught
@@ -147,9 +155,9 @@ func (a *Acquirer) tellQueueFailed(cause error) {
 	a.queue.told = true
 }
 
-// LeaveQueue is for a run that has got its locks. It returns once the run's place is removed or has lapsed, or
+// leaveQueueToStart is for a run that has got its locks. It returns once the run's place is removed or has lapsed, or
 // ctx has ended. The job must not start before that: a run that skips because of the place counts on a later start.
-func (a *Acquirer) LeaveQueue(ctx context.Context) {
+func (a *Acquirer) leaveQueueToStart(ctx context.Context) {
 	a.leaveQueue(ctx, func(error) system.RetryPolicy { return system.RetryPolicy{Left: a.queue.member.Lapses()} })
 }
 
@@ -195,4 +203,6 @@ func (a *Acquirer) pauseInTurn(p system.RetryPolicy) system.RetryPolicy {
 	return p
 }
 
-func (a *Acquirer) isFarBack() bool { return a.queue.member != nil && a.queue.member.IsFarBack() }
+func (a *Acquirer) isFarBack() bool {
+	return a.queue.member != nil && !a.Replace && a.queue.member.IsFarBack()
+}

@@ -103,7 +103,7 @@ func (l *leasedLock) renewOnce(ctx context.Context, called time.Time) (lost bool
 	if errors.Is(sessionErr, backends.ErrBusy) && !errors.Is(sessionErr, backends.ErrPassing) {
 		return true, errSessionTaken
 	}
-	provenBySession := sessionErr == nil && sessionProves(l.source.backend, l.claim.Key)
+	provenBySession := sessionErr == nil && slotHasSessionAsProof(l.source.backend, l.claim.Key)
 	if leaseErr == nil || provenBySession {
 		if sessionErr == nil {
 			l.noteRecovery()

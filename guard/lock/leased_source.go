@@ -177,7 +177,7 @@ func (l *leasedLock) checkVacant(stored, firstSeen backends.Lease) error {
 // putFirst does not wait long for a lease that the run can start without.
 func (l *leasedLock) putFirst(ctx context.Context, over backends.Lease, finishBy time.Time) error {
 	limit := system.AnswerTime
-	if sessionProves(l.source.backend, l.claim.Key) {
+	if slotHasSessionAsProof(l.source.backend, l.claim.Key) {
 		limit = system.StoreTime
 	}
 	if !finishBy.IsZero() && ctx.Err() == nil {

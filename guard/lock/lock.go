@@ -42,8 +42,8 @@ func SessionIsProof(backend backends.Backend) bool {
 	return hasSessions && sessions.SingleServer()
 }
 
-// sessionProves is SessionIsProof for one slot. A reader takes no session.
-func sessionProves(backend backends.Backend, key backends.Key) bool {
+// slotHasSessionAsProof is SessionIsProof for one slot. A reader takes no session.
+func slotHasSessionAsProof(backend backends.Backend, key backends.Key) bool {
 	return !key.IsReader() && SessionIsProof(backend)
 }
 

@@ -85,7 +85,7 @@ func (s *leasedSource) Rivals(ctx context.Context, key backends.Key, seen *backe
 	rivals := Rivals{}
 	for _, slot := range slots {
 		if _, judged := rivals[slot]; key.HasRival(slot) && !judged {
-			rivals[slot] = s.watch.judge(slot, leaseOf(state.Leases, slot))
+			rivals[slot] = s.judgeRival(slot, leaseOf(state.Leases, slot))
 		}
 	}
 	if !key.IsReader() || s.sessions == nil {
@@ -102,6 +102,15 @@ func (s *leasedSource) Rivals(ctx context.Context, key backends.Key, seen *backe
 		}
 	}
 	return rivals, err
+}
+
+// judgeRival does not count a lease that was ended while this run watched it. Its run may have given way to this one.
+func (s *leasedSource) judgeRival(slot int, stored backends.Lease) error {
+	busy := s.watch.judge(slot, stored)
+	if !IsStale(busy) && !InForce(s.m, stored) {
+		return nil
+	}
+	return busy
 }
 
 // TakeUnlessRival is for a caller that does not look for rivals itself. It does not wait.

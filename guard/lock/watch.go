@@ -105,7 +105,7 @@ func (w *watch) awaitVanished(slot int, stored backends.Lease) error {
 func (w *watch) renewedAt(stored backends.Lease, now time.Time) time.Time {
 	age := stored.Term - stored.Left
 	clockWasSetBack := age < -interval(stored.Term)
-	if clockWasSetBack || sessionProves(w.backend, stored.Key) {
+	if clockWasSetBack || slotHasSessionAsProof(w.backend, stored.Key) {
 		return time.Time{}
 	}
 	return now.Add(-age)

@@ -278,7 +278,7 @@ func (q *Member) refusal(places []notes.Place, own notes.Place, pauses []notes.P
 		most = mostLocalWaiters
 	}
 	places = withoutPaused(places, own, pauses)
-	ofSameJob := slices.DeleteFunc(slices.Clone(places), func(p notes.Place) bool { return p.For != own.For })
+	ofSameJob := slices.DeleteFunc(slices.Clone(places), func(p notes.Place) bool { return p.For != own.For || p.Shared != own.Shared })
 	switch limit := q.options.MaxWaiting; {
 	case limit > 0 && len(ofSameJob) >= limit:
 		return ErrEnoughWaiting

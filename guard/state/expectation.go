@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -38,6 +39,14 @@ func (s *Store) expect(ctx context.Context, summary, schedule backends.Note) {
 		amendment := backends.Amendment{Key: key, Change: s.Expected.Schedule.Replace, Durable: true}
 		s.tellHistoryFailed(s.amendWithin(ctx, system.StoreTime, amendment))
 	}
+}
+
+// CountsSuccess reports whether a success of the run uses up a window, or meets an expectation.
+func (s *Store) CountsSuccess(snapshot Snapshot) bool {
+	history, _ := decodeHistory(summaryOf(snapshot.history))
+	stored, _ := notes.DecodeSchedule(snapshot.schedule)
+	schedule := cmp.Or(s.Expected.Schedule, &stored)
+	return s.OncePer.Applies() || s.Expected.Every.Or(history.ExpectEvery) > 0 || schedule.At != ""
 }
 
 // hasExpectation also counts one that is only stored, whose lock may not be listed yet.

@@ -90,7 +90,7 @@ type Snapshot struct {
 	State *backends.State
 
 	history   backends.Note
-	schedule  backends.Note // read only if the run may change it
+	schedule  backends.Note
 	record    backends.Record
 	recordErr error
 }
@@ -98,10 +98,7 @@ type Snapshot struct {
 // Snapshot takes at most half a lease, since nothing renews the lock yet.
 func (s *Store) Snapshot(ctx context.Context, key backends.Key) Snapshot {
 	lease := lock.TimingOf(s.backend.Terms().Lease).Lease
-	keys := append(pauseKeys(s.Name), s.noteKey(backends.HistoryNote))
-	if s.Expected.Schedule != nil {
-		keys = append(keys, s.noteKey(backends.ScheduleNote))
-	}
+	keys := append(pauseKeys(s.Name), s.noteKey(backends.HistoryNote), s.noteKey(backends.ScheduleNote))
 	// From a database the whole history spares a round trip at the end. A file is read again then in any case,
 	// so only [Store.AlternatingHost] needs more than its first line.
 	wholeHistory := lock.StoresLeases(s.backend) || s.backend.Terms().Unshared != nil
@@ -112,14 +109,11 @@ func (s *Store) Snapshot(ctx context.Context, key backends.Key) Snapshot {
 		state.Notes = s.readNotes(ctx, min(system.AnswerTime, lease/3), keys...)
 	}
 	rest := state.Notes[len(pauseKeys(s.Name)):]
-	snapshot := Snapshot{history: rest[0], record: state.Record, recordErr: state.RecordErr}
+	snapshot := Snapshot{history: rest[0], schedule: rest[1], record: state.Record, recordErr: state.RecordErr}
 	if err == nil {
 		snapshot.State = &state
 	}
 	snapshot.Pauses, snapshot.PausesErr = decodePauses(s.Name, state.Notes, s.m.Wall())
-	if s.Expected.Schedule != nil {
-		snapshot.schedule = rest[1]
-	}
 	return snapshot
 }
 

@@ -54,8 +54,9 @@ func (s *site) onServer() {
 		account.Exec(s, "KILL ?", session)
 		bed.Await(s, "the session to end", func() bool { return owner() != session })
 	}
+	s.endLeases = func() { account.Exec(s, "UPDATE "+db+".runlock_lease SET run = ''") }
 	s.breakLock = func() {
-		account.Exec(s, "UPDATE "+db+".runlock_lease SET run = ''")
+		s.endLeases()
 		s.endSession(s.name)
 	}
 }
@@ -77,6 +78,7 @@ func (s *site) onPostgresVia(role bed.Role, addr string) {
 	exec := func(statements string) string { return role.Exec(s, "SET search_path = "+role.User+"; "+statements) }
 	s.connections = func() int { return role.Sessions(s) }
 	s.breakLock = func() { exec("DELETE FROM runlock_lease") }
+	s.endLeases = s.breakLock
 	s.backUp = func() func() {
 		exec("CREATE TABLE state AS TABLE runlock_state; CREATE TABLE lease AS TABLE runlock_lease")
 		return func() {

@@ -100,3 +100,24 @@ func TestNameHasSlotsOrReaders(t *testing.T) {
 		s.run("-s", "-q", "-E", "0", "true").Complained(125, "--slots", "shared")
 	})
 }
+
+func TestReplacerHoldsBackNewReaders(t *testing.T) {
+	conform(t, func(s *site) {
+		reader, job := s.hold(bed.Stubborn, "-s", "--grace", "1h")
+		replacer := s.start("--replace", "-v", "true")
+		replacer.AwaitStderr("taking over")
+		s.run("-s", "-E", "9", "true").Silent(9)
+		job.Release()
+		reader.Wait()
+		replacer.Wait().Exited(0)
+	})
+}
+
+func TestWaitingReaderIsNoWaitingWriterOfTheSameJob(t *testing.T) {
+	conform(t, func(s *site) {
+		s.hold(bed.Simple)
+		s.queue("-s", "true")
+		s.queue("--max-waiting", "1", "true")
+		s.run("-w", "forever", "--max-waiting", "1", "-E", "9", "true").Silent(9)
+	})
+}

@@ -111,15 +111,77 @@ func TestCrashCountsForAReaderAndNotForAGuest(t *testing.T) {
 }
 
 func TestLossOfAFurtherLockEndsTheJob(t *testing.T) {
-	conform(t, func(s *site) {
-		run, job := s.beside("-own").hold(bed.Simple, "--with", s.name, "--lease", "30s")
-		run.Signal(syscall.SIGSTOP)
+	for _, flag := range []string{"--with", "--with-shared"} {
+		t.Run(flag, func(t *testing.T) {
+			conform(t, func(s *site) {
+				run, job := s.beside("-own").hold(bed.Simple, flag, s.name, "--lease", "30s")
+				run.Signal(syscall.SIGSTOP)
+				if flag == "--with" {
+					s.breakLock()
+				} else {
+					s.breakReadersLock()
+				}
+				s.hold(bed.Simple, "-w", "60")
+				run.Signal(syscall.SIGCONT)
+				run.Wait().Complained(123, `lost lock "`+s.name+`"`)
+				job.AwaitEnd()
+			})
+		})
+	}
+}
+
+// breakReadersLock is breakLock for the first reader.
+func (s *site) breakReadersLock() {
+	switch flag, place := s.hosts[0][0], s.hosts[0][1]; flag {
+	case "--dir":
 		s.breakLock()
-		s.hold(bed.Simple, "-w", "60")
-		run.Signal(syscall.SIGCONT)
-		run.Wait().Complained(123, `lost lock "`+s.name+`"`)
-		job.AwaitEnd()
+		bed.Must(s, os.Remove(fmt.Sprintf("%s/%s.lock@%d.lock", place, s.name, backends.FirstReader)))
+	case "--shared-dir":
+		bed.Must(s, os.RemoveAll(fmt.Sprintf("%s/%s.lockdir/%d/held", place, s.name, backends.FirstReader)))
+	default:
+		s.endLeases()
+	}
+}
+
+func TestReadersOfTwoLocksDoNotStarveAWriterOfBoth(t *testing.T) {
+	conform(t, func(s *site) {
+		a, b := s.beside("-a"), s.beside("-b")
+		_, onA := a.hold(bed.Simple, "-s")
+		_, onB := b.hold(bed.Simple, "-s")
+		writer := s.queue("--with", a.name, "--with", b.name, "true")
+		onA.Release()
+		writer.AwaitStderr(`waiting for lock "` + b.name)
+		a.run("-s", "-E", "9", "true").Silent(9)
+		onB.Release()
+		writer.Wait().Exited(0)
+		a.run("-s", "-E", "9", "true").Silent(0)
 	})
+}
+
+func TestReaderAndRunWithSlotsNeverOverlap(t *testing.T) {
+	conform(t, func(s *site) {
+		s = s.with(bed.StaticBinary(s))
+		work := fmt.Sprintf("mkdir %s/working || exit 9; sleep 0.05; rmdir %[1]s/working", bed.Dir(s))
+		for range 10 {
+			for _, run := range []*bed.Process{s.start("-s", "-c", work), s.start("--slots", "2", "-c", work)} {
+				if got := run.Wait(); got.Status != 0 && got.Status != 125 {
+					s.Fatalf("a run gave %+v", got)
+				}
+			}
+		}
+	})
+}
+
+func TestStopEndsEveryReaderWithoutARecord(t *testing.T) {
+	t.Parallel()
+	path := bed.Write(t, bed.Dir(t)+"/data", "text")
+	first, _ := bed.Hold(t, bed.Simple, "-s", "-n", path)
+	second, _ := bed.Hold(t, bed.Simple, "-s", "-n", path)
+	bed.Run(t, "-n", path, "--slots", "2", "true").Complained(125, "--slots", "shared")
+	bed.Run(t, "stop", path).Exited(0)
+	bed.Run(t, "-n", path, "echo", "ran").Printed("ran\n")
+	first.Wait().Exited(123)
+	second.Wait().Exited(123)
 }
 
 func TestNestedReaderPassesAWaitingWriter(t *testing.T) {
@@ -152,6 +214,7 @@ func TestInnerSkipIsNoSuccessOfAnOuterRunThatCounts(t *testing.T) {
 		nest(nil).Silent(0)
 		nest([]string{"--expect-every", "1h"}, "-E", "0").Silent(0)
 		nest([]string{"--expect-every", "1h"}, "-q").Complained(121, "--with "+inner.name)
+		nest(nil, "-s").Complained(121, "--with-shared "+inner.name) // the expectation is stored
 		nest([]string{"--once-per", century}).Complained(121, "--with "+inner.name)
 		s.subcommand("status", "--check", s.name).Exited(1)
 	})
@@ -233,11 +296,12 @@ func TestSlow_ReaderBesideTheLastRelease(t *testing.T) {
 		s.beside("-own").run("--with", s.name, "false").Silent(1)
 		old.subcommand("status", "--check", s.name).Exited(0)
 
-		reader, _ := s.hold(bed.Simple, "-s")
 		switch s.hosts[0][0] {
 		case "--dir":
+			s.hold(bed.Simple, "-s")
 			old.run("-E", "9", "true").Silent(9)
 		case "--mysql", "--postgres":
+			reader, _ := s.hold(bed.Simple, "-s")
 			old.hold(bed.Simple)
 			reader.Wait().Complained(123, "for itself alone")
 		}

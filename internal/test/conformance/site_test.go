@@ -30,6 +30,8 @@ type site struct {
 	damageRecord, deleteRecord, ageFormat func()
 	// breakLock takes the lock, with its lease, away from its holder, as an administrator might.
 	breakLock func()
+	// endLeases ends all stored leases, if there are any.
+	endLeases func()
 	// endSession has the server, if there is one, end the session that holds a name.
 	endSession func(name string)
 	// connections counts those to the server, if there is one.

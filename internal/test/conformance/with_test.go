@@ -93,7 +93,7 @@ func TestStopOfAnyLockEndsTheJob(t *testing.T) {
 
 func TestRunCannotNeedALockTwice(t *testing.T) {
 	conform(t, func(s *site) {
-		s.run("--with", s.name, "true").Complained(125, "one lock")
+		s.run("--with", s.name, "true").Complained(125, "named twice")
 		s.run("--with", "db", "--with-shared", "DB", "true").Complained(125, "one lock")
 	})
 }

@@ -16,7 +16,9 @@ func DrawSharing(seed uint64) Scenario {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	s := drawBackend(d, seed)
 	s.Sharing, s.NoStore, s.Leases = true, false, s.Kind == Session
-	clear(s.Skews)
+	for i := range s.Skews {
+		s.Skews[i] = d.upTo(s.scale() / 20) // as much as the queue allows
+	}
 	names := sharedNames[:1+d.IntN(len(sharedNames))]
 	at := d.upTo(time.Minute)
 	for range 2 + d.IntN(9) {
