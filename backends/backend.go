@@ -58,6 +58,10 @@ type Backend interface {
 	// Warnings returns what the backend has found so far. It does no I/O.
 	Warnings() []Warning
 
+	// Probe fails as an attempt on the lock would, for a lack of rights or an unfit place. It takes no lock,
+	// but makes what a first run would.
+	Probe(ctx context.Context, key Key) error
+
 	// Read mostly takes one round trip, where the backend has those. A fault in one table may fail all of it.
 	Read(ctx context.Context, query Query) (State, error)
 	// Save replaces the record of a lock that the caller holds, and has read. A durable save outlasts a

@@ -17,6 +17,8 @@ type LockStatus struct {
 	Recorded bool
 	// Unrecorded is what the kernel or server tells of any other holder.
 	Unrecorded UnrecordedHolder
+	// Silent is how long ago the holder has renewed its lease, if it has missed heartbeats. See [SilenceOf].
+	Silent time.Duration
 	// Label is that of the holder, or else of the last run. A backend leaves it empty, and guard fills it in.
 	Label string
 	// For is set if the holder is a guest: it is the name of the job that needs this lock too. Guard fills it in.
@@ -66,4 +68,13 @@ func (s LockStatus) AgeAt(now time.Time) time.Duration {
 		return max(0, now.Sub(s.Record.Started))
 	}
 	return s.Unrecorded.HeldFor
+}
+
+// SilenceOf returns the age of a lease if that is at least two heartbeats, and else zero.
+func SilenceOf(term, left time.Duration) time.Duration {
+	const longestHeartbeats = 15 * time.Second
+	if age := term - left; age > min(term/3, longestHeartbeats) {
+		return age
+	}
+	return 0
 }

@@ -13,6 +13,7 @@ import (
 	"runlock/backends/mysql"
 	"runlock/backends/postgres"
 	"runlock/internal/duration"
+	"runlock/internal/lockpath"
 )
 
 // backendFlags choose a backend. No variable does: one that went missing would turn a cluster's
@@ -77,4 +78,23 @@ func (f *backendFlags) lacksDirectory() bool {
 	}
 	_, err := os.Stat(cmp.Or(f.dir.value, os.Getenv("RUNLOCK_DIR"), flock.DefaultDir()))
 	return err != nil
+}
+
+// isDefault reports whether the locks are in the user's default directory.
+func (f *backendFlags) isDefault() bool {
+	return f.isFlock() && !f.dir.given && os.Getenv("RUNLOCK_DIR") == ""
+}
+
+// allUsersPlace is where --all-users looks.
+const allUsersPlace = "the default directories of all users"
+
+// checkAllUsers takes the lock's name, if one is given.
+func (f *backendFlags) checkAllUsers(name string) error {
+	switch {
+	case !f.isFlock(), f.dir.given, f.stateDB.given, lockpath.Is(name):
+		return errors.New("--all-users is for the default directories, and takes no backend flag or lock file; drop one")
+	case !isSuperuser():
+		return errors.New("only root can use every user's directory; use sudo, or drop --all-users")
+	}
+	return nil
 }

@@ -63,6 +63,8 @@ func endingOf(o guard.Outcome, conflict setting[int]) ending {
 		return jobEnding(o)
 	case guard.Overtaken:
 		return ending{status: exitStopped}
+	case guard.Registered:
+		return ending{}
 	case guard.Failed:
 	}
 	return ending{status: exitFailed}

@@ -1,13 +1,17 @@
 package cmd
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"runlock/guard/notes"
+	"runlock/internal/limit"
 	"runlock/internal/schedule"
 	"runlock/internal/zone"
 )
@@ -24,7 +28,7 @@ type expectationFlags struct {
 func (f *expectationFlags) define(flags *pflag.FlagSet, alertAfterUsage string) {
 	f.every.define(flags, "expect-every", "", "D", parseLimit, "the check alerts after D without success")
 	f.at.define(flags, "expect-at", "", "SCHEDULE", parseSchedule,
-		"a success is due after each time, as '0 3 * * *'")
+		"a success is due after each time: cron or systemd")
 	f.within.define(flags, "expect-within", "", "D", parsePositive, "...within D (default 1h)")
 	f.alertAfter.define(flags, "alert-after", "", "D", parseLimit, alertAfterUsage)
 }
@@ -44,17 +48,33 @@ func (f *expectationFlags) schedule() (*notes.Schedule, error) {
 	case f.at.value == "":
 		return &notes.Schedule{}, nil
 	}
-	local, err := zone.Local()
-	if err != nil {
-		return nil, err
+	times, ownZone := schedule.CutZone(f.at.value)
+	if !schedule.IsCalendar(times) {
+		ownZone = cmp.Or(ownZone, os.Getenv("CRON_TZ")) // by which cronie fires the line
 	}
-	return &notes.Schedule{At: f.at.value, Zone: local, Within: f.within.or(defaultExpectWithin)}, nil
+	name, err := zoneName(ownZone)
+	return &notes.Schedule{At: times, Zone: name, Within: f.within.or(defaultExpectWithin)}, err
+}
+
+// zoneName gives the local zone for an empty text.
+func zoneName(text string) (string, error) {
+	switch {
+	case text == "":
+		return zone.Local()
+	case strings.EqualFold(text, "UTC"):
+		return "UTC", nil
+	}
+	if _, err := zone.Load(text); err != nil {
+		return "", fmt.Errorf("%q, in --expect-at or CRON_TZ, is no time zone; write a name such as Asia/Tokyo", limit.Shorten(text))
+	}
+	return text, nil
 }
 
 func parseSchedule(text string) (string, error) {
 	if strings.EqualFold(text, "never") {
 		return "", nil
 	}
-	_, err := schedule.Parse(text)
-	return strings.Join(strings.Fields(text), " "), err
+	times, _ := schedule.CutZone(text)
+	_, err := schedule.Parse(times)
+	return text, err
 }

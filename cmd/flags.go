@@ -94,13 +94,14 @@ type wrapFlags struct {
 	// req has the values of the flags that need no further thought. The method request adds the rest.
 	req guard.Request
 
-	conflictStatus setting[int]
-	grace          setting[time.Duration]
-	maintenance    maintenanceFlags
-	expected       expectationFlags
-	log            setting[string]
-	verbose, quiet bool
-	help, version  bool
+	conflictStatus       setting[int]
+	grace                setting[time.Duration]
+	maintenance          maintenanceFlags
+	expected             expectationFlags
+	log                  setting[string]
+	verbose, quiet       bool
+	help, version        bool
+	register, keepErrors bool
 }
 
 func (f *wrapFlags) define(flags *pflag.FlagSet) {
@@ -121,7 +122,7 @@ func (f *wrapFlags) define(flags *pflag.FlagSet) {
 	flags.Var(needsFlag{&f.req.With, true}, "with-shared", "the same, and the job shares that lock")
 
 	bind(flags, &f.req.OncePer, "once-per", "", "D", parsePeriod,
-		"run at most once in each 1h, 1d, 7d, month...")
+		"run once each hour, day, week, month or 6h...")
 	bind(flags, &f.req.Attempts, "attempts", "", "N", integerIn(1, guard.MaxAttempts),
 		"with --once-per: try up to N times for a success")
 	bind(flags, &f.req.MinHold, "min-hold", "", "D", duration.Parse, "keep the lock until D after the job started")
@@ -136,6 +137,8 @@ func (f *wrapFlags) define(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.req.IgnorePause, "ignore-pause", false, "run although the lock is paused")
 
 	f.expected.define(flags, "fail loudly behind a holder older than D")
+	flags.BoolVar(&f.register, "register", false, "run nothing; check the line, store what it expects")
+	flags.BoolVar(&f.keepErrors, "keep-errors", false, "store the end of stderr if the job fails")
 	bind(flags, &f.req.Label, "label", "", "TEXT", anyText, "describe this run, as with a CI job's address")
 	f.log.define(flags, "log", "", "FILE", anyText, "append JSON events to FILE, or to syslog")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "tell each step on stderr")
@@ -149,8 +152,8 @@ func (f *wrapFlags) request(words []string) (req guard.Request, err error) {
 	if f.verbose && f.quiet {
 		return req, errors.New("-v and -q contradict each other; keep one")
 	}
-	if m := f.maintenance; m.all || m.host.given || m.reason.given {
-		return req, errors.New("--all, --host and --reason belong to --pause; add that, or drop them")
+	if m := f.maintenance; m.all || m.allUsers || m.host.given || m.reason.given {
+		return req, errors.New("--all, --all-users, --host and --reason belong to --pause; add that, or drop them")
 	}
 	if err := checkSyslog(); err != nil && f.logTarget() == "syslog" {
 		return req, err
@@ -181,6 +184,9 @@ func (f *wrapFlags) request(words []string) (req guard.Request, err error) {
 	req.ExpectEvery = f.expected.every.value
 	req.ExpectAt = expectAt
 	req.Grace = f.grace.or(defaultGrace)
+	if f.keepErrors {
+		req.KeepErrors = os.Stderr
+	}
 	req.GraceAfterSignal = f.grace.given
 	// As in "runlock -n job status", which must not record a failure of that job.
 	req.FindFirst = slices.Contains(subcommands, argv[0]) || notSubcommands[argv[0]] != ""
@@ -190,7 +196,13 @@ func (f *wrapFlags) request(words []string) (req guard.Request, err error) {
 	return req, nil
 }
 
-func (f *wrapFlags) logTarget() string { return f.log.or(os.Getenv("RUNLOCK_LOG")) }
+// logTarget is empty for --register, which is no run.
+func (f *wrapFlags) logTarget() string {
+	if f.register {
+		return ""
+	}
+	return f.log.or(os.Getenv("RUNLOCK_LOG"))
+}
 
 func (f *wrapFlags) command(words []string) ([]string, error) {
 	switch {

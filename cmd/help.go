@@ -17,7 +17,7 @@ Usage:
   runlock [FLAGS] -c 'SHELL LINE'
   runlock status [--json|--history|--check|--prometheus] [BACKEND FLAGS] [LOCK]
   runlock stop [-w D] [BACKEND FLAGS] LOCK
-  runlock --pause D|--resume|--forget [BACKEND FLAGS] LOCK
+  runlock --pause D [-w D]|--resume|--forget [BACKEND FLAGS] LOCK
   runlock help [status|stop] | completion SHELL
 
 Examples:
@@ -28,7 +28,7 @@ Examples:
 
 Pipes, redirections and && outside -c run even on a skip:
 "runlock dump >file" empties the file. Without -n, the lock is named after the
-command and all its arguments. D is a duration, such as 30s, 5m, 1h30m or 2d.
+command and all its arguments. D is a duration, such as 30s, 15min, 1h30m or 2d.
 
 %s
 Exit status: the job's own if it ran, or
@@ -58,8 +58,8 @@ var flagGroups = []struct{ heading, names string }{
 	{"If the lock is busy", "conflict-exit-code max-waiting slots replace"},
 	{"Readers, and several locks", "shared with with-shared"},
 	{"How often the job runs, and how it ends", "attempts min-hold grace on-lost hold-for-children"},
-	{"Monitoring and output", "expect-at expect-within alert-after label log quiet help version"},
-	{"Maintenance", "pause reason resume all host forget ignore-pause"},
+	{"Monitoring and output", "expect-at expect-within alert-after register keep-errors label log quiet help version"},
+	{"Maintenance", "pause reason resume all all-users host forget ignore-pause"},
 }
 
 // flagLine fits 80 columns, which pflag's layout does not.

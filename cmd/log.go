@@ -104,6 +104,8 @@ func (l *eventLog) outcome(o guard.Outcome, exit int) {
 		line.Event, line.Reason = logError, "got "+signalName(o.Signal)+" before the job started"
 	case guard.CannotRun, guard.NotFound:
 		line.Event, line.Reason = logError, "cannot run the command: "+o.Err.Error()+searchedPath(l.req.Argv[0], o.Result)
+	case guard.Registered:
+		return
 	case guard.Failed:
 		line.Event, line.Reason = logError, explain(o.Err).Error()
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"runlock/backends"
 	"runlock/guard"
@@ -61,9 +60,5 @@ func offerHosts(hosts []string) string {
 	if len(hosts) == 0 {
 		return ""
 	}
-	text := " (seen: " + strings.Join(hosts[:min(len(hosts), hostsNamed)], ", ")
-	if more := len(hosts) - hostsNamed; more > 0 {
-		text += fmt.Sprintf(" and %d more", more)
-	}
-	return text + ")"
+	return " (seen: " + someOf(hosts, hostsNamed, ", ") + ")"
 }

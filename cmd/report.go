@@ -85,9 +85,12 @@ func (r *reporter) step(e event.Event) {
 	case event.StillWaiting, event.LongOutage:
 		r.sayIf(!r.quiet, "%s", stillWaiting(name, e))
 	case event.Stopping:
-		r.say("stopping the job of %q: %s", name, r.why(e.Reason))
+		r.say("stopping the job of %q: %s", name, r.why(e))
 	case event.Lost:
 		r.say("lost lock %q: %v%s", name, e.Err, r.afterLoss(e))
+	case event.StderrStillOpen:
+		r.sayIf(!r.quiet, "the job of %q has left a process that shares its stderr, which ends with runlock because of --keep-errors; "+
+			"give a daemon a stderr of its own, as with 2>>FILE", name)
 	case event.Unkillable:
 		r.say("part of the job of %q outlasts KILL; keeping the lock until it is gone", name)
 	case event.RecordFailed:
@@ -156,15 +159,15 @@ func (r *reporter) warnOfNoHistory() {
 		return
 	}
 	// If an expectation cannot be stored, a monitor never alerts.
-	wanted := r.wantsWarning(r.req.ExpectEvery != 0 || r.req.ExpectAt != nil)
+	wanted := r.wantsWarning(r.req.ExpectEvery != 0 || r.req.ExpectAt != nil || r.req.KeepErrors != nil)
 	r.noHistoryOnce.Do(func() {
 		r.sayProblemIf(wanted, "the history of %q cannot be used, "+
 			"so status --check may miss it: %v", r.req.Name, *err)
 	})
 }
 
-func (r *reporter) why(reason backends.StopReason) string {
-	switch reason {
+func (r *reporter) why(e event.Event) string {
+	switch e.Reason {
 	case backends.ByMaxTime:
 		return "it has reached --max-time " + text.Duration(r.req.MaxTime)
 	case backends.ByReplace:
@@ -172,6 +175,9 @@ func (r *reporter) why(reason backends.StopReason) string {
 	case backends.ByLoss:
 		return "its lock is lost"
 	case backends.ByStop:
+	}
+	if e.By != "" {
+		return "runlock stop asked for it, run by " + e.By
 	}
 	return "runlock stop asked for it"
 }
@@ -257,6 +263,8 @@ func (r *reporter) ending(o guard.Outcome) (line string, wanted bool) {
 			how = "died of " + signalName(o.Signal)
 		}
 		return fmt.Sprintf("the job %s after %s", how, text.Duration(o.Elapsed)), r.verbose
+	case guard.Registered:
+		return "", false
 	case guard.Failed:
 	}
 	if r.hint != "" {

@@ -103,10 +103,20 @@ func integerIn(low, high int) func(string) (int, error) {
 var (
 	parsePositive = duration.From(time.Millisecond)
 	parseWait     = wordOr("forever", guard.Forever, duration.Parse)
-	parsePeriod   = wordOr("month", guard.Month, parsePositive)
 	// parseLimit is for a value that is stored with the lock, and so needs a way to be removed.
 	parseLimit = wordOr("never", guard.Never, parsePositive)
 )
+
+// parsePeriod reads a unit alone as one of it.
+func parsePeriod(arg string) (time.Duration, error) {
+	switch word := strings.ToLower(arg); word {
+	case "month", "1month":
+		return guard.Month, nil
+	case "hour", "day", "week":
+		arg = "1" + word
+	}
+	return parsePositive(arg)
+}
 
 // wordOr returns a parser that reads the word as value, and leaves any other text to parse.
 func wordOr[T any](word string, value T, parse func(string) (T, error)) func(string) (T, error) {

@@ -13,7 +13,6 @@ import (
 	"runlock/cmd/status"
 	"runlock/guard"
 	"runlock/guard/health"
-	"runlock/internal/lockpath"
 	"runlock/internal/proc"
 )
 
@@ -27,6 +26,7 @@ func (f *statusFlags) look(ctx context.Context, name string) (status.Survey, err
 	req := guard.SurveyRequest{
 		Name:        name,
 		WithHistory: f.history,
+		WithLastRun: f.prometheus,
 		ExpectEvery: f.expected.every.value,
 		ExpectAt:    expectAt,
 		AlertAfter:  f.expected.alertAfter.value,
@@ -53,14 +53,8 @@ func (f *statusFlags) look(ctx context.Context, name string) (status.Survey, err
 }
 
 func (f *statusFlags) lookAtAllUsers(ctx context.Context, req guard.SurveyRequest) (s status.Survey, _ error) {
-	b := f.backend
-	hasBackendFlag := !b.isFlock() || b.dir.given || b.stateDB.given
-	switch {
-	case hasBackendFlag, lockpath.Is(req.Name):
-		return s, errors.New("--all-users reads the default directories, " +
-			"and takes no backend flag or lock file; drop one")
-	case !isSuperuser():
-		return s, errors.New("only root can read every user's directory; use sudo, or drop --all-users")
+	if err := f.backend.checkAllUsers(req.Name); err != nil {
+		return s, err
 	}
 	dirs := flock.DefaultDirs()
 	for _, id := range slices.Sorted(maps.Keys(dirs)) {
@@ -69,7 +63,7 @@ func (f *statusFlags) lookAtAllUsers(ctx context.Context, req guard.SurveyReques
 			return status.Survey{Err: s.Err}, nil
 		}
 	}
-	s.Where = "the default directories of all users"
+	s.Where = allUsersPlace
 	s.Reports = slices.DeleteFunc(s.Reports, func(r status.OwnedReport) bool { return !r.Known })
 	if req.Name != "" && len(s.Reports) == 0 {
 		free := backends.LockStatus{Key: backends.Key{Name: req.Name, Slot: 1}}

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"runtime"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"runlock/cmd/flockline"
+	"runlock/cmd/status"
 	"runlock/guard"
 	"runlock/guard/event"
 )
@@ -32,11 +34,12 @@ func wrap(args []string, stderr *console) ending {
 		fmt.Println("runlock", version)
 		return ending{}
 	case f.maintenance.chosen():
-		if err := maintain(args, stderr); err != nil {
+		exit, err := maintain(args, stderr)
+		if err != nil {
 			stderr.say("%v", err)
-			return ending{status: exitFailed}
+			exit = exitFailed
 		}
-		return ending{}
+		return ending{status: exit}
 	}
 
 	var req guard.Request
@@ -59,7 +62,7 @@ func wrap(args []string, stderr *console) ending {
 				reduceRuntimeCost()
 			}
 		}
-		outcome = run(&f.backend, req)
+		outcome = run(&f, req)
 	}
 	badFlags := err != nil || strings.HasPrefix(req.Name, "-")
 	commandFailed := outcome.Result == guard.NotFound || outcome.Result == guard.CannotRun
@@ -75,12 +78,22 @@ func wrap(args []string, stderr *console) ending {
 	return end
 }
 
-func run(flags *backendFlags, req guard.Request) guard.Outcome {
-	backend, err := flags.open()
+func run(f *wrapFlags, req guard.Request) guard.Outcome {
+	backend, err := f.backend.open()
 	if err != nil {
 		return guard.Outcome{Result: guard.Failed, Err: err}
 	}
 	defer func() { _ = backend.Close() }()
+	if f.register {
+		report, outcome := guard.Register(context.Background(), backend, req)
+		if report != nil || outcome.Result == guard.Registered {
+			status.PrintRegistration(req.Name, backend.Where(), report)
+		}
+		return outcome
+	}
+	if f.keepErrors {
+		surviveBrokenPipes()
+	}
 	return guard.Run(backend, req)
 }
 

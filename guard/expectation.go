@@ -37,7 +37,7 @@ func checkSchedule(every time.Duration, at *notes.Schedule) error {
 	if err != nil {
 		return err
 	}
-	if firings.Next(clock.Now().In(location)).IsZero() {
+	if !firings.Ends() && firings.Next(clock.Now().In(location)).IsZero() {
 		return fmt.Errorf("--expect-at: %q never fires in the zone %s, whose clock skips that time; choose another", at.At, at.Zone)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,14 @@ import (
 	"runlock/backends"
 	"runlock/guard/inspect"
 )
+
+// checkNeeds fails a run before it touches a lock.
+func (r *run) checkNeeds(ctx context.Context) error {
+	if err := r.checkCommand(ctx); err != nil {
+		return err
+	}
+	return cmp.Or(r.checkStore(), r.checkDistinct())
+}
 
 // checkCommand fails a command that cannot run, if that failure is not to be recorded. A mistyped word at a prompt
 // would else be a failing job for ever.
@@ -50,6 +59,8 @@ func (r *run) checkStore() error {
 	case flag != "":
 	case limitOf(r.ExpectEvery).Value > 0:
 		flag = "--expect-every"
+	case r.KeepErrors != nil:
+		flag = "--keep-errors"
 	case r.Shared:
 		flag = "--shared"
 	case slices.ContainsFunc(r.With, func(need Need) bool { return need.Shared }):

@@ -26,6 +26,7 @@ const (
 	Paused                    // skipped: the lock is paused
 	Queued                    // skipped: MaxWaiting runs wait already
 	Abandoned                 // the run was waiting when its parent process ended
+	Registered                // nothing was run, and nothing stands in the way of a run
 )
 
 // An Outcome tells how a run ended.

@@ -3,6 +3,7 @@ package guard
 import (
 	"errors"
 	"fmt"
+	"io"
 	"time"
 	"unicode/utf8"
 
@@ -68,6 +69,8 @@ type Request struct {
 	ExpectAt    *notes.Schedule
 	MinHold     time.Duration
 	IgnorePause bool
+	// KeepErrors, if set, gets the job's stderr. The end of that is stored if the run fails.
+	KeepErrors io.Writer
 
 	supervise.Limits
 
@@ -112,7 +115,7 @@ func (req *Request) check() error {
 		return errors.New("--attempts counts the starts in a window of --once-per; add that, or drop it")
 	case req.OncePer != 0 && !state.ValidWindow(req.OncePer):
 		return fmt.Errorf("--once-per %v neither divides a day nor is whole days; "+
-			"use a period such as 15m, 6h, 7d or month", req.OncePer)
+			"use a period such as 15m, 6h, day, week or month", req.OncePer)
 	}
 	if err := checkSchedule(req.ExpectEvery, req.ExpectAt); err != nil {
 		return err

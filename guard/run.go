@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"runlock/guard/state"
 	"runlock/guard/supervise"
 	"runlock/guard/system"
+	"runlock/guard/tail"
 	"runlock/internal/limit"
 )
 
@@ -27,7 +27,9 @@ func Run(backend backends.Backend, req Request) Outcome {
 	if err := req.check(); err != nil {
 		return failure(err)
 	}
-	r := newRun(backend, req)
+	signals, signalsCaught := system.On(req.simulated).Catch()
+	r := newRun(backend, req, signalsCaught)
+	r.signals = signals
 	var ctx context.Context // a signal ends it, until the job starts
 	ctx, r.stopWatching = supervise.WatchSignals(r.signals)
 
@@ -50,9 +52,12 @@ func Run(backend backends.Backend, req Request) Outcome {
 
 	supervisor.Wait()
 	forEach(r.locks, (*neededLock).lastCheck)
-	outcome := r.recordEnd(supervisor.End())
+	end := supervisor.End()
+	outcome := r.recordEnd(end)
 	forEach(r.guests, (*neededLock).release) // --min-hold is for the job's own lock
 	supervisor.Stay(r.MinHold)
+	r.own.release()
+	r.flushErrors(end.Hurry || end.Stopped != "")
 	return outcome
 }
 
@@ -68,6 +73,7 @@ type run struct {
 	list   *acquire.List
 	group  *lock.Group
 	inbox  state.Inbox
+	stderr *tail.Pipe // nil without --keep-errors
 
 	signals       chan os.Signal
 	signalsCaught <-chan struct{} // closed once no signal can end the program without a clean-up
@@ -75,10 +81,10 @@ type run struct {
 	warned        bool
 }
 
-func newRun(backend backends.Backend, req Request) *run {
+func newRun(backend backends.Backend, req Request, signalsCaught <-chan struct{}) *run {
 	m := system.On(req.simulated)
 	r := &run{Request: req, m: m, backend: backend, inbox: state.NewInbox(), group: lock.NewGroup(m, 1+len(req.With))}
-	r.signals, r.signalsCaught = m.Catch()
+	r.signalsCaught = signalsCaught
 	r.own = r.need(state.Options{
 		Name:       req.Name,
 		Slots:      req.Slots,
@@ -126,10 +132,7 @@ func newRunID(m system.Machine) backends.RunID {
 }
 
 func (r *run) acquire(ctx context.Context) ([]acquire.Grant, error) {
-	if err := r.checkCommand(ctx); err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(r.checkStore(), r.checkDistinct()); err != nil {
+	if err := r.checkNeeds(ctx); err != nil {
 		return nil, err
 	}
 	return r.list.Acquire(ctx)
@@ -181,15 +184,20 @@ func (r *run) startJob() (*supervise.Supervisor, error) {
 	if !r.ContinueOnLoss {
 		r.group.StartKillTimer()
 	}
-	supervisor, err := supervise.Start(r.m, r.jobSpec(), supervise.Options{
+	spec := r.jobSpec()
+	if err := r.openErrors(&spec); err != nil {
+		return nil, err
+	}
+	supervisor, err := supervise.Start(r.m, spec, supervise.Options{
 		Signals:  r.signals,
 		Stops:    r.inbox.Stops,
 		Lock:     r.group,
 		Overlaps: r.inbox.Overlaps,
-		Observe:  event.Observer(r.Observe).ForSlot(r.own.grant.Claim.Slot),
+		Observe:  r.observeJob,
 		Limits:   r.Limits,
 	})
 	if err != nil {
+		r.endErrors()
 		return nil, err
 	}
 	for _, l := range r.locks {
@@ -198,10 +206,17 @@ func (r *run) startJob() (*supervise.Supervisor, error) {
 	return supervisor, nil
 }
 
+// observeJob adds to a supervisor's event what it does not know.
+func (r *run) observeJob(e event.Event) {
+	e.Slot, e.By = r.own.grant.Claim.Slot, r.inbox.StoppedBy()
+	r.Observe(e)
+}
+
 func (r *run) recordEnd(end supervise.End) Outcome {
 	outcome := Outcome{
 		Result: Ran, Slot: r.own.grant.Claim.Slot, Code: end.Code, Signal: end.Signal, Stopped: end.Stopped, Elapsed: end.Elapsed,
 	}
+	ending := state.Ending{Exit: r.ExitStatus(outcome), Stopped: end.Stopped, Errors: r.endErrors()}
 	leaveBy := r.m.Now()
 	if !end.Hurry {
 		leaveBy = leaveBy.Add(longestLinger)
@@ -210,7 +225,7 @@ func (r *run) recordEnd(end supervise.End) Outcome {
 		if !end.Hurry {
 			l.keeper.OutlastOutage(longestLinger)
 		}
-		l.owner.Finish(r.ExitStatus(outcome), end.Stopped, leaveBy)
+		l.owner.Finish(ending, leaveBy)
 	})
 	return outcome
 }

@@ -17,6 +17,7 @@ import (
 type SurveyRequest struct {
 	Name        string // empty for every known name
 	WithHistory bool
+	WithLastRun bool
 	// These stand in for the stored values, as they do in a [Request].
 	ExpectEvery, AlertAfter time.Duration
 	ExpectAt                *notes.Schedule
@@ -42,6 +43,7 @@ func Survey(ctx context.Context, backend backends.Backend, req SurveyRequest) ([
 	return health.Survey(ctx, system.On(req.simulated), backend, health.Request{
 		Name:        req.Name,
 		WithHistory: req.WithHistory,
+		WithLastRun: req.WithLastRun,
 		Expected:    expectationOf(req.ExpectEvery, req.AlertAfter, req.ExpectAt),
 	})
 }
@@ -62,7 +64,14 @@ func surveyKnown(ctx context.Context, m system.Machine, backend backends.Backend
 }
 
 func errNeverSeen(backend backends.Backend, name string) error {
-	return fmt.Errorf("no lock %q was ever seen in %s; check the name, the backend flags and the user", name, backend.Where())
+	return &NeverSeenError{name, backend.Where()}
+}
+
+// A NeverSeenError is that of a command on a lock that does not exist.
+type NeverSeenError struct{ Name, Where string }
+
+func (e *NeverSeenError) Error() string {
+	return fmt.Sprintf("no lock %q was ever seen in %s; check the name, the backend flags and the user", e.Name, e.Where)
 }
 
 // Names returns those of all known locks, in order. It costs less than a [Survey].

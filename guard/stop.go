@@ -9,6 +9,7 @@ import (
 	"runlock/guard/acquire"
 	"runlock/guard/event"
 	"runlock/guard/inspect"
+	"runlock/guard/state"
 	"runlock/guard/system"
 )
 
@@ -40,5 +41,6 @@ func Stop(ctx context.Context, backend backends.Backend, req StopRequest) (remai
 	if len(seen) == 0 {
 		return nil, errNeverSeen(backend, req.Name)
 	}
+	state.Open(m, backend, state.Options{Name: req.Name}).NoteStopper(ctx, seen)
 	return acquire.StopHolders(ctx, m, backend, seen, req.Wait, req.Observe)
 }

@@ -134,5 +134,6 @@ func shape(output string) string {
 	output = regexp.MustCompile(`due by [\d-]+ [\d:]+ \S+`).ReplaceAllString(output, "due")
 	output = regexp.MustCompile(`\(pid \d+, \S+ on \S+, for \S+\)`).ReplaceAllString(output, "")
 	output = regexp.MustCompile(`\S+ on \S+ started it at [^,]+`).ReplaceAllString(output, "started")
+	output = regexp.MustCompile(`run by \S+@\S+`).ReplaceAllString(output, "run by")
 	return strings.Join(strings.Fields(output), " ")
 }

@@ -38,8 +38,9 @@ type recipe struct {
 func newRecipe(t *testing.T, blocks []string) *recipe {
 	r := &recipe{T: t, dir: bed.Dir(t)}
 	bed.Must(t, os.Symlink(bed.Binary(t), r.dir+"/runlock"))
-	places := regexp.MustCompile(`(/usr/local/bin|/etc/runlock|/srv|/var/log|/var/www)/|(>)/backup/`)
+	places := regexp.MustCompile(`(/usr/local/bin|/etc/runlock|/srv|/var/log|/var/www)/|([> ])/backup/`)
 	for _, block := range blocks {
+		block = strings.ReplaceAll(block, "--once-per day", "--once-per 36500d") // a window that does not end during the test
 		r.blocks = append(r.blocks, places.ReplaceAllString(block, "${2}"+r.dir+"/"))
 		if strings.Contains(block, "--mysql") && r.server == nil {
 			r.server = exampleServer(t, r.dir)
@@ -51,7 +52,7 @@ func newRecipe(t *testing.T, blocks []string) *recipe {
 
 // line returns a command of the first block, counted from 0. That of a crontab line is as cron gives it to the shell.
 func (r *recipe) line(n int) string {
-	commands := regexp.MustCompile(`(?m)^(?:(?:[\d*/]+ +){5})?([a-z/].*)`).FindAllStringSubmatch(r.blocks[0], -1)
+	commands := regexp.MustCompile(`(?m)^(?:(?:[\d*/-]+ +){5})?([a-z/].*)`).FindAllStringSubmatch(r.blocks[0], -1)
 	return strings.ReplaceAll(commands[n][1], `\%`, "%")
 }
 

@@ -11,27 +11,34 @@ import (
 	"runlock/internal/test/bed"
 )
 
-// recipeTests has a test for each heading of docs/recipes.md under which there are shell or crontab lines.
+// recipeTests has a test for each heading of the recipes and the cluster's page under which there are shell or crontab lines.
 var recipeTests = map[string]func(*recipe){
 	"cron":    (*recipe).cron,
 	"Laravel": (*recipe).laravel,
 	"A PHP or Bitrix agent that shares its lock with the application": (*recipe).sharedWithApplication,
 	"Deploys take turns":                                (*recipe).deploys,
-	"The newest preview wins":                           (*recipe).previews,
-	"Holding a lock across several steps":               (*recipe).severalSteps,
+	"Previews":                                          (*recipe).previews,
+	"A dump through a pipe":                             (*recipe).dump,
+	"Run a failed job again by hand":                    (*recipe).byHand,
+	"Catch up a missed night":                           (*recipe).catchUp,
+	"Drain a host":                                      (*recipe).drain,
+	"One source file for several users":                 (*recipe).severalUsers,
+	"Rotate the password":                               (*recipe).rotation,
+	"A nightly job with a failover":                     (*recipe).failover,
+	"Many runs of one job, but not during its update":   (*recipe).manyRuns,
 	"Run once more after a trigger":                     (*recipe).triggers,
 	"Retry a failed job":                                (*recipe).retries,
 	"A pool of workers":                                 (*recipe).pool,
 	"An active and a standby daemon":                    (*recipe).standby,
 	"Jobs that run together, but not during the backup": (*recipe).readers,
-	"Two locks":                  (*recipe).twoLocks,
-	"A script that locks itself": (*recipe).selfLocking,
-	"chronic and runitor":        (*recipe).otherWrappers,
+	"Two locks":                                         (*recipe).twoLocks,
+	"A script that locks itself":                        (*recipe).selfLocking,
+	"chronic and runitor":                               (*recipe).otherWrappers,
 }
 
 func TestRecipes(t *testing.T) {
 	t.Parallel()
-	recipes := shellBlocks(bed.Read("../docs/recipes.md"))
+	recipes := shellBlocks(bed.Read("../docs/recipes.md") + bed.Read("../docs/cluster.md"))
 	if len(recipes) != len(recipeTests) {
 		t.Errorf("there are %d recipes, and %d tests", len(recipes), len(recipeTests))
 	}
@@ -102,39 +109,17 @@ func (r *recipe) deploys() {
 
 func (r *recipe) previews() {
 	r.programs("preview.sh")
-	preview := "BRANCH=main\n" + r.line(0)
-	older, newer := r.startBlocked(preview), r.startBlocked(preview)
-	older.Wait().Exited(123)
-	r.release(newer)
-	r.run("runlock --pause 1h --mysql env:LOCK_DB preview-main").Silent(0)
-	r.run(strings.Replace(preview, "10m", "0.2", 1)).Complained(121, "paused")
-	r.started(2)
-}
-
-func (r *recipe) severalSteps() {
-	steps := strings.Split(r.blocks[0], "\n\n")
-	first, later, last := "set -e; export TMPDIR=$PWD\n"+steps[0], steps[1], steps[2]
-	const lock = " --mysql env:LOCK_DB -n deploy-prod "
-	r.Cleanup(func() { r.run("runlock stop" + lock) })
-
-	r.run(first).Silent(0)
-	r.run(later + "\nrunlock" + lock + "-E 9 true").Silent(9)
-	r.run("RESULT=0\n" + last).Silent(0)
-	if l := r.run("runlock status --json" + lock).Lock("idle"); *l.Exit != 0 {
-		r.Errorf("a good pipeline is recorded as %+v", l)
+	r.run(`git init -q -b main . && git remote add origin . && for n in 1 2; do
+		git -c user.name=ci -c user.email=ci@example.com commit -q --allow-empty -m $n; done`).Silent(0)
+	preview := func(commit string) string {
+		return "export BRANCH=main COMMIT=$(git rev-parse " + commit + ")\n" + r.line(0)
 	}
-
-	r.run(first).Silent(0) // cancelled: its last step never comes
-	r.run(first).Silent(0)
-	r.run("runlock stop" + lock).Silent(0)
-	r.contains(r.run(later).Exited(1).Stdout, "the lock is not held")
-	r.run("RESULT=0\n" + last).Silent(123)
-
-	r.programs("other")
-	other := r.startBlocked("runlock" + lock + "./other")
-	r.contains(r.run(strings.Replace(first, "30m", "0.2", 1)).Exited(121).Stdout, "gave up after waiting")
-	r.run(later).Exited(1)
-	r.release(other)
+	newer := r.startBlocked(preview("HEAD"))
+	r.release(newer, r.start(preview("HEAD~")))
+	r.started(1)
+	r.run("git remote remove origin\n" + preview("HEAD")).Exited(128) // not to know is a failure
+	r.run("BRANCH=main\n" + r.blocks[1]).Silent(0)
+	r.run("runlock status --json --mysql env:LOCK_DB").Printed("[]\n")
 }
 
 func (r *recipe) triggers() {
@@ -200,18 +185,24 @@ func (r *recipe) standby() {
 }
 
 func (r *recipe) readers() {
-	r.programs("import", "export", "backup", "index")
-	importing, exporting := r.startBlocked(r.line(0)), r.startBlocked(r.line(1))
-	backup := r.start(r.line(2))
+	r.programs("import", "index", "backup")
+	index := r.line(1)
+	importing, backup := r.startBlocked(r.line(0)), r.start(r.line(2))
 	r.awaitSuccess("runlock status db | grep -q 'Waiter 1'")
-	r.run(r.line(0)).Silent(0)
-	r.blocks = r.blocks[1:]
-	index := strings.Replace(r.line(0), "1d", "36500d", 1) // a window that does not end during the test
 	r.run(index).Silent(0)
-	r.release(importing, exporting, backup)
-	r.run(index).Printed("index\n")
+	r.release(importing, backup)
+	importing, indexing := r.startBlocked(r.line(0)), r.startBlocked(index)
+	r.release(importing, indexing)
 	r.run(index).Silent(0)
-	r.run("cat started").Printed("import\nexport\nbackup\nindex\n")
+	r.run("cat started").Printed("import\nbackup\nimport\nindex\n")
+}
+
+func (r *recipe) manyRuns() {
+	r.programs("render.sh", "update.sh")
+	first, second, update := r.startBlocked(r.line(0)), r.startBlocked(r.line(0)), r.start(r.line(1))
+	r.awaitSuccess("runlock status site | grep -q 'Waiter 1'")
+	r.release(first, second, update, r.start(r.line(0)))
+	r.run("cat started").Printed("render.sh\nrender.sh\nupdate.sh\nrender.sh\n")
 }
 
 func (r *recipe) twoLocks() {

@@ -129,3 +129,18 @@ func TestRootsPauseHoldsForAUserWhateverTheUmask(t *testing.T) {
 	onFreshHost(t, `www -n job echo ran; umask 077; root --dir /var/tmp/runlock-33 --pause 1h job; www -n job echo paused
 		www --resume job; root --dir /var/tmp/runlock-33 --pause 1h --all; www -n job echo paused`).Printed("ran\n")
 }
+
+func TestRootPausesAllUsers(t *testing.T) {
+	t.Parallel()
+	const run = "www -n job true; umask 077\n"
+	onFreshHost(t, run+`root --pause 1h --all`).Complained(0, "does not cover the locks of www-data", "--all-users")
+	onFreshHost(t, run+`for target in --all job ""; do
+			root --pause 1h --all-users $target; www -n job echo paused
+			root --resume --all-users $target; www -n job echo ran
+		done
+		root --pause 1h --all-users; root -n new echo paused; find /var/tmp/runlock-33 ! -uid 33`).Printed("ran\nran\nran\n")
+	onFreshHost(t, run+`www -n job -c 'echo >/var/tmp/started; sleep 60' & until [ -e /var/tmp/started ]; do sleep 0.01; done
+		root --pause 1h --all-users -w 0.1 -q`).Complained(121, `"job"`, "www-data")
+	onFreshHost(t, run+`root --pause 1h --all-users other`).Complained(125, "was ever seen")
+	onFreshHost(t, run+`www --pause 1h --all-users`).Complained(125, "only root")
+}

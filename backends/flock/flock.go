@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -162,4 +163,28 @@ func (b *backend) lockFile(ctx context.Context, claim backends.Claim, path strin
 		_ = l.unlock()
 	}
 	return nil, fmt.Errorf("lock file %q keeps being replaced; use a file that nothing else changes", path)
+}
+
+func (b *backend) Probe(_ context.Context, key backends.Key) error {
+	path, err := b.checkedPath(backends.Key{Name: key.Name, Slot: 1}, true)
+	if err == nil {
+		err = ensureLockFile(path, "")
+	}
+	if err == nil && key.IsReader() {
+		err = checkSharable(path)
+	}
+	if errors.Is(err, backends.ErrBusy) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if !shareOf(path).mandatory { // there, to close the file could free another run's lock
+		f, err := os.OpenFile(path, lockFlags, 0)
+		if err != nil {
+			return cannotLock(path, err)
+		}
+		_ = f.Close()
+	}
+	return refuseBeforeLocking(path)
 }

@@ -38,14 +38,21 @@ func (b *backend) lockShared(ctx context.Context, claim backends.Claim) (*lock, 
 	if err != nil {
 		return nil, err
 	}
-	if shareOf(dirOf(path)).mandatory {
-		return nil, fmt.Errorf("%q is on SMB, where the runs of one host cannot share a lock; use --shared-dir", path)
+	if err := checkSharable(path); err != nil {
+		return nil, err
 	}
 	l, err := b.lockFile(ctx, claim, path, trySharedLock)
 	if errors.Is(err, backends.ErrBusy) {
 		return nil, backends.ErrRival
 	}
 	return l, err
+}
+
+func checkSharable(path string) error {
+	if shareOf(dirOf(path)).mandatory {
+		return fmt.Errorf("%q is on SMB, where the runs of one host cannot share a lock; use --shared-dir", path)
+	}
+	return nil
 }
 
 func trySharedLock(f *gofrs.Flock) (*gofrs.Flock, error) {

@@ -3,6 +3,7 @@
 package mkdir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -138,6 +139,10 @@ func (b *backend) inspectSlot(slot slotDir, now *time.Time) (s backends.LockStat
 	s.Held = true
 	s.Recorded = s.Record != nil && s.Record.Run == t.run
 	s.Unrecorded.Run = t.run
+	if held, err := slot.stat(heldDir); err == nil { // each heartbeat renames the token in it
+		renewed := time.Unix(held.Mtim.Unix())
+		s.Silent = backends.SilenceOf(t.expiry.Sub(renewed), t.expiry.Sub(cmp.Or(*now, clock.Now())))
+	}
 	return s, nil
 }
 

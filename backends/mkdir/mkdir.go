@@ -132,6 +132,13 @@ func (b *backend) Lock(_ context.Context, claim backends.Claim, _ time.Duration)
 	return nil, b.explain(err)
 }
 
+func (b *backend) Probe(_ context.Context, key backends.Key) error {
+	return b.explain(b.inNewSlot(key, func(slot slotDir) error {
+		_, err := slot.clock() // which writes there
+		return err
+	}))
+}
+
 // retryIfGone is for a write by someone who need not hold the lock. A new holder may sweep its
 // scratch file away, and --forget may remove a directory that it has just made.
 func retryIfGone(write func() error) (err error) {

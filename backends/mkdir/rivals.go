@@ -57,7 +57,6 @@ func (s slotDir) isHeld(now *time.Time) (bool, error) {
 	if err != nil || !slices.Contains(names, heldDir) {
 		return false, err
 	}
-	_ = s.within(heldDir, dir.touch)
 	t, err := s.current()
 	if errors.Is(err, errNoToken) {
 		return errors.Is(s.rmdir(heldDir), fs.ErrExist), nil // the server may have a token that the listing lacks

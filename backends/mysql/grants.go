@@ -6,10 +6,21 @@ import (
 	"slices"
 	"strings"
 
+	"runlock/backends"
+	"runlock/backends/internal/filename"
+
 	driver "github.com/go-sql-driver/mysql"
 )
 
 var allTables = []table{recordTable, leaseTable, noteTable}
+
+// Probe leaves the check of the server to the login.
+func (b *backend) Probe(ctx context.Context, key backends.Key) error {
+	if err := filename.RefusePath(key.Name); err != nil {
+		return err
+	}
+	return b.explain(b.withSpare(ctx, func(s *session) (bool, error) { return false, b.checkGrants(ctx, s) }))
+}
 
 // checkGrants fails unless the account can read and write every table. It runs before the lock is
 // asked for, so that a host with a wrong account never makes another host skip. It makes missing tables.

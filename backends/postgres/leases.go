@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"runlock/backends"
+	"runlock/backends/internal/filename"
 )
 
 // leaseSQL selects the leases of a name, or of all names if it is empty.
@@ -54,14 +55,34 @@ func (b *backend) PutLease(ctx context.Context, lease, over backends.Lease) erro
 	written, remaining, hasRights := rows[0].number(), rows[0].duration(), rows[0].flag()
 	switch {
 	case !hasRights:
-		const message = "the account may not read and write all of runlock's tables"
-		return b.explainAccess(ctx, &pgconn.PgError{Code: insufficientPrivilege, Message: message})
+		return b.errLacksRights(ctx)
 	case remaining > 0:
 		return &backends.FailoverWait{Left: remaining}
 	case written == 0:
 		return backends.ErrBusy
 	}
 	b.setHeldUntil(lease.Claim, sent.Add(lease.Term))
+	return nil
+}
+
+func (b *backend) errLacksRights(ctx context.Context) error {
+	const message = "the account may not read and write all of runlock's tables"
+	return b.explainAccess(ctx, &pgconn.PgError{Code: insufficientPrivilege, Message: message})
+}
+
+// Probe sends the statement that takes a lease, with a condition that never holds.
+func (b *backend) Probe(ctx context.Context, key backends.Key) error {
+	if err := filename.RefusePath(key.Name); err != nil {
+		return err
+	}
+	noPut := b.putSQL(backends.Lease{Claim: backends.Claim{Key: key}}, backends.Lease{}, "interval '1 s'", b.tables.writableSQL())
+	rows, err := b.commit(ctx, transaction{heedsReadOnly: true, notesFailover: true, statements: []string{noPut}})
+	if err != nil {
+		return err
+	}
+	if _, _, hasRights := rows[0].number(), rows[0].duration(), rows[0].flag(); !hasRights {
+		return b.errLacksRights(ctx)
+	}
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"runlock/cmd/text"
 	"runlock/guard/health"
 	"runlock/guard/notes"
+	"runlock/internal/limit"
 )
 
 // A checkLine is a finding in words, or a pause, whose verdict is OK.
@@ -74,6 +75,9 @@ func wordFinding(f health.Finding, r health.Report, where string) string {
 		if r.FailuresInARow > 1 { // some of them may have been replaced, which is no failure
 			words += fmt.Sprintf("; %d runs in a row without success", r.FailuresInARow)
 		}
+		if lines := errorLines(r); len(lines) > 0 {
+			words += "; it said: " + limit.Shorten(lines[len(lines)-1])
+		}
 		return words
 	case health.OftenReplaced:
 		words := fmt.Sprintf("--replace has ended %d runs in a row", r.FailuresInARow)
@@ -86,10 +90,20 @@ func wordFinding(f health.Finding, r health.Report, where string) string {
 	return f.Err.Error()
 }
 
+// errorLines returns the lines of what --keep-errors has stored. A progress bar ends its lines with a carriage return.
+func errorLines(r health.Report) []string {
+	lines := strings.FieldsFunc(r.Errors, func(c rune) bool { return c == '\n' || c == '\r' })
+	return slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
+}
+
 // wordFailure takes nil for a run that the history no longer lists.
 func wordFailure(run *notes.PastRun, lastFailure time.Time) string {
 	if run == nil {
 		return "no run has succeeded since a failure at " + text.LocalTime(lastFailure)
+	}
+	if run.Ended.IsZero() {
+		return fmt.Sprintf("the run of %s on %s has no end recorded: its runlock or its host died, or it was cut off from its lock",
+			text.LocalTime(run.Started), run.Host)
 	}
 	return fmt.Sprintf("the run of %s failed on %s, %s", text.LocalTime(run.Started), run.Host, text.End(*run))
 }

@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"runlock/backends"
 	"runlock/cmd/text"
@@ -41,6 +42,19 @@ func (p *page) printDetails(r OwnedReport) {
 	p.printDetail("Runs", strconv.Itoa(r.Runs))
 	p.printDetail("Unsuccessful", describeFailureCount(r.Report)) // replaced runs too
 	p.printDetail("Skips", strconv.Itoa(r.Skips))
+	p.printErrors(errorLines(r.Report))
+}
+
+// printErrors marks each line, so that none can pass for runlock's own.
+func (p *page) printErrors(lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	p.printLine("", health.OK)
+	p.printLine("The end of the failed run's stderr:", health.OK)
+	for _, line := range lines {
+		p.printLine("> "+strings.ReplaceAll(line, "\t", "    "), health.OK)
+	}
 }
 
 // printRunDetails describes the holder of a slot, or else its last run.

@@ -60,7 +60,7 @@ func runColumns(p *page, reports []OwnedReport, named bool) []column[ownedRun] {
 		formatTime = p.exactInTable
 	}
 	return []column[ownedRun]{
-		{title: "NAME", cell: func(r ownedRun) string { return r.Name }, hidden: named},
+		{title: "NAME", cell: func(r ownedRun) string { return r.Name }, hidden: named, isName: true},
 		{title: "OWNER", cell: func(r ownedRun) string { return r.report.Owner }, hidden: !hasOwners, shortened: true},
 		{title: "SLOT", cell: func(r ownedRun) string { return slotOf(r.Key) }, hidden: !hasSlots},
 		{title: "HOST", cell: func(r ownedRun) string { return r.Host }, hidden: hasOwners, shortened: true},

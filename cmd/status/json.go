@@ -46,10 +46,11 @@ type RunJSON struct {
 	Held   bool   `json:"held"`
 	State  string `json:"state"`
 	ProcessJSON
-	Ended  string              `json:"ended,omitempty"`
-	Exit   *int                `json:"exit,omitempty"`
-	Reason backends.StopReason `json:"reason,omitempty"`
-	Owner  string              `json:"owner,omitempty"`
+	Ended     string              `json:"ended,omitempty"`
+	Exit      *int                `json:"exit,omitempty"`
+	Reason    backends.StopReason `json:"reason,omitempty"`
+	StoppedBy string              `json:"stopped_by,omitempty"`
+	Owner     string              `json:"owner,omitempty"`
 }
 
 type lockJSON struct {
@@ -65,6 +66,8 @@ type lockJSON struct {
 	Waiting        []waiterJSON `json:"waiting,omitzero"`
 
 	Verdict      string  `json:"verdict"`
+	Errors       string  `json:"errors,omitempty"`
+	Silent       float64 `json:"silent_seconds,omitempty"`
 	Failures     *int    `json:"failures,omitempty"`
 	SuccessDue   string  `json:"success_due,omitempty"`
 	ExpectEvery  float64 `json:"expect_every_seconds,omitempty"`
@@ -121,7 +124,7 @@ func PastRunOf(r notes.PastRun, owner string) RunJSON {
 	j := runOf(backends.LockStatus{
 		Key: r.Key, Record: &r.Record, Held: r.Running, Recorded: r.Running, Label: r.Label,
 	})
-	j.Reason = r.Stopped
+	j.Reason, j.StoppedBy = r.Stopped, r.StoppedBy
 	j.Owner = owner
 	return j
 }
@@ -131,6 +134,8 @@ func lockOf(r slotRow) lockJSON {
 		RunJSON:      runOf(r.slot),
 		Known:        r.Known,
 		Verdict:      r.Verdict().String(),
+		Errors:       r.Errors,
+		Silent:       r.slot.Silent.Round(time.Millisecond).Seconds(),
 		LastSuccess:  timestamp(r.LastSuccess),
 		LastFailure:  timestamp(r.LastFailure),
 		ExpectEvery:  r.ExpectEvery.Seconds(),
@@ -142,7 +147,7 @@ func lockOf(r slotRow) lockJSON {
 	}
 	l.Owner = r.Owner
 	if run, over := finishedRun(r.Report, r.slot); over {
-		l.Reason = run.Stopped
+		l.Reason, l.StoppedBy = run.Stopped, run.StoppedBy
 	}
 	if r.Err == nil {
 		l.SuccessDue = timestamp(r.Due())

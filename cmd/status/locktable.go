@@ -59,7 +59,7 @@ func lockColumns(p *page, rows []slotRow) []column[slotRow] {
 	hasOwners := slices.ContainsFunc(rows, func(r slotRow) bool { return r.Owner != "" })
 	hasSlots := slices.ContainsFunc(rows, func(r slotRow) bool { return r.slot.Slot != 1 })
 	return []column[slotRow]{
-		{title: "NAME", cell: func(r slotRow) string { return r.Name }},
+		{title: "NAME", cell: func(r slotRow) string { return r.Name }, isName: true},
 		{title: "OWNER", cell: func(r slotRow) string { return r.Owner }, hidden: !hasOwners, shortened: true},
 		{title: "SLOT", cell: func(r slotRow) string { return slotOf(r.slot.Key) }, hidden: !hasSlots},
 		{title: "STATE", cell: slotRow.state},
@@ -131,7 +131,7 @@ func finishedRun(r health.Report, s backends.LockStatus) (run notes.PastRun, ove
 func briefEnd(r notes.PastRun) string {
 	switch {
 	case r.Ended.IsZero():
-		return "crashed"
+		return "no end"
 	case r.Stopped == backends.ByStop:
 		return "stopped"
 	case r.Stopped == backends.ByReplace:
@@ -141,7 +141,7 @@ func briefEnd(r notes.PastRun) string {
 	case r.Stopped != "":
 		return string(r.Stopped)
 	}
-	return fmt.Sprint("exit ", r.Exit)
+	return text.Exit(r.Exit)
 }
 
 func (p *page) printNotes(r OwnedReport, where string) {
@@ -152,6 +152,10 @@ func (p *page) printNotes(r OwnedReport, where string) {
 	for _, s := range r.Slots {
 		if s.Held && !s.Recorded {
 			p.printNote("note", "held by "+text.Holder(s), health.OK)
+		}
+		if s.Silent > 0 {
+			p.printNote("note", fmt.Sprintf("the holder has missed its heartbeats for %s, so it may be down or cut off",
+				text.Duration(s.Silent)), health.OK)
 		}
 	}
 	if len(r.Waiting) > 0 {

@@ -38,6 +38,8 @@ var metrics = []metric{
 		func(r health.Report) float64 { return epoch(r.LastFailure) }},
 	{"first_run_timestamp_seconds", withHistory, "When the first run started.",
 		func(r health.Report) float64 { return epoch(r.First) }},
+	{"last_run_duration_seconds", withHistory, "How long the last run that is over took.", lastDuration},
+	{"last_run_exit_status", withHistory, "Its exit status, or -1 if there is none or it recorded no end.", lastExit},
 	{"running", always, "How many holders the lock has.",
 		func(r health.Report) float64 { return float64(len(holdersOf(r))) }},
 	{"running_since_timestamp_seconds", always, "Since when the oldest holder has had the lock.", heldSince},
@@ -68,6 +70,20 @@ func epoch(t time.Time) float64 {
 		return 0
 	}
 	return float64(t.UnixMilli()) / 1000
+}
+
+func lastDuration(r health.Report) float64 {
+	if r.LastRun == nil || r.LastRun.Ended.IsZero() {
+		return 0
+	}
+	return max(0, r.LastRun.Ended.Sub(r.LastRun.Started)).Round(time.Millisecond).Seconds()
+}
+
+func lastExit(r health.Report) float64 {
+	if r.LastRun == nil || r.LastRun.Ended.IsZero() {
+		return -1
+	}
+	return float64(r.LastRun.Exit)
 }
 
 func heldSince(r health.Report) float64 {

@@ -2,13 +2,16 @@ package status
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/clipperhouse/displaywidth"
+	"golang.org/x/term"
 
 	"runlock/cmd/text"
 	"runlock/guard/health"
@@ -26,14 +29,19 @@ var colours = map[health.Verdict]string{
 
 // A page is stdout, for a person to read.
 type page struct {
-	out      *bufio.Writer // Flush returns the first error of any write
-	coloured bool
-	now      time.Time // one for all rows, so that a cell stays as wide as it was measured
+	out           *bufio.Writer // Flush returns the first error of any write
+	coloured      bool
+	terminalWidth int       // zero if stdout is no terminal
+	now           time.Time // one for all rows, so that a cell stays as wide as it was measured
 }
 
 func newPage() *page {
 	wanted := os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	return &page{out: bufio.NewWriter(os.Stdout), coloured: wanted && stdoutTakesColour(), now: clock.Now()}
+	p := &page{out: bufio.NewWriter(os.Stdout), coloured: wanted && stdoutTakesColour(), now: clock.Now()}
+	if width, _, err := term.GetSize(int(syscall.Stdout)); err == nil {
+		p.terminalWidth = cmp.Or(width, pageWidth)
+	}
+	return p
 }
 
 func (p *page) printLine(line string, v health.Verdict) {

@@ -26,7 +26,7 @@ func TestShortenedHostsStayApart(t *testing.T) {
 		"ip-10-0-12-134.ec2.internal": "ip-1..-134", "ääääääääääää1": "ääää..äää1", ".............": "..........",
 		"東京の計算機一号": "東京..一号", "a東京の計算機1": "a東..機1", "東京一号.example": "東京一号..",
 	} {
-		if got := shorten(host, 10); got != want {
+		if got := shortenHost(host, 10); got != want {
 			t.Errorf("%q is %q, want %q", host, got, want)
 		}
 	}

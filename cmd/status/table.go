@@ -17,6 +17,9 @@ const (
 	columnGap = 2
 	// minShortened is the width that a column of hosts keeps, however long the locks' names are.
 	minShortened = 8
+	// minName is the width that names keep on a narrow terminal.
+	minName = 14
+	cutMark = ".."
 )
 
 // A column is a part of a table whose rows are of type R.
@@ -27,6 +30,8 @@ type column[R any] struct {
 	hidden bool
 	// shortened is true for the one column that gives way if the table is too wide.
 	shortened bool
+	// isName is true for the column that gives way next, but only on a terminal. A script may read it.
+	isName bool
 }
 
 // A table lays out rows without keeping their cells, since a history may have a million.
@@ -56,21 +61,35 @@ func startTable[R any](p *page, columns []column[R], rows []R) table[R] {
 }
 
 func (t table[R]) fitPage() {
-	excess := columnGap*(len(t.widths)-1) - pageWidth
+	for i, c := range t.columns {
+		if c.shortened {
+			t.narrow(i, minShortened, pageWidth)
+		}
+	}
+	for i, c := range t.columns {
+		if c.isName && t.page.terminalWidth > 0 {
+			t.narrow(i, minName, t.page.terminalWidth)
+		}
+	}
+}
+
+// narrow takes from a column what the table has too much.
+func (t table[R]) narrow(column, least, room int) {
+	excess := columnGap*(len(t.widths)-1) - room
 	for _, width := range t.widths {
 		excess += width
 	}
-	for i, c := range t.columns {
-		if c.shortened {
-			t.widths[i] = min(t.widths[i], max(minShortened, t.widths[i]-excess))
-		}
-	}
+	t.widths[column] = min(t.widths[column], max(least, t.widths[column]-excess))
 }
 
 func (t table[R]) printRow(row R, v health.Verdict) {
 	cells := make([]string, len(t.columns))
 	for i, c := range t.columns {
-		cells[i] = shorten(cmp.Or(text.Printable(c.cell(row)), "-"), t.widths[i])
+		fit := shortenHost
+		if c.isName {
+			fit = shortenName
+		}
+		cells[i] = fit(cmp.Or(text.Printable(c.cell(row)), "-"), t.widths[i])
 	}
 	t.printCells(cells, v)
 }
@@ -83,24 +102,34 @@ func (t table[R]) printCells(cells []string, v health.Verdict) {
 	t.page.printLine(strings.Join(cells, ""), v)
 }
 
-// shorten puts ".." for what it drops: the end of a host's domain, or else the middle of its own
+// shortenHost puts ".." for what it drops: the end of a host's domain, or else the middle of its own
 // name, since the end of that tells similar hosts apart.
-func shorten(host string, width int) string {
-	const mark = ".."
+func shortenHost(host string, width int) string {
 	if columnsOf(host) <= width {
 		return host
 	}
-	room := width - len(mark)
 	for dot := strings.LastIndex(host, "."); dot > 0; dot = strings.LastIndex(host, ".") {
 		host = host[:dot]
-		if columnsOf(host) <= room {
-			return host + mark
+		if columnsOf(host+cutMark) <= width {
+			return host + cutMark
 		}
 	}
-	tail := host
-	letters := displaywidth.StringGraphemes(host)
+	return withoutMiddle(host, width)
+}
+
+func shortenName(name string, width int) string {
+	if columnsOf(name) <= width {
+		return name
+	}
+	return withoutMiddle(name, width)
+}
+
+func withoutMiddle(name string, width int) string {
+	room := width - len(cutMark)
+	tail := name
+	letters := displaywidth.StringGraphemes(name)
 	for columnsOf(tail) > room-room/2 && letters.Next() {
 		tail = tail[len(letters.Value()):]
 	}
-	return displaywidth.TruncateString(host, room/2, "") + mark + tail
+	return displaywidth.TruncateString(name, room/2, "") + cutMark + tail
 }

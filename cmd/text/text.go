@@ -160,10 +160,25 @@ func End(r notes.PastRun) string {
 		return "still running"
 	case r.Ended.IsZero():
 		return "no end recorded"
+	case r.StoppedBy != "":
+		return fmt.Sprintf("exit %d (%s, by %s)", r.Exit, r.Stopped, r.StoppedBy)
 	case r.Stopped != "":
 		return fmt.Sprintf("exit %d (%s)", r.Exit, r.Stopped)
 	}
-	return fmt.Sprint("exit ", r.Exit)
+	return Exit(r.Exit)
+}
+
+// fatalSignals have the same numbers on every Unix. A shell or runlock adds 128 to make an exit status of one.
+var fatalSignals = map[int]string{
+	1: "HUP", 2: "INT", 3: "QUIT", 4: "ILL", 6: "ABRT", 8: "FPE", 9: "KILL", 11: "SEGV", 13: "PIPE", 14: "ALRM", 15: "TERM",
+}
+
+// Exit reads as in "exit 2" or "killed (KILL)".
+func Exit(status int) string {
+	if name, ok := fatalSignals[status-128]; ok {
+		return "killed (" + name + ")"
+	}
+	return fmt.Sprint("exit ", status)
 }
 
 // QuoteWord gives a word as it is typed to a shell.

@@ -38,6 +38,7 @@ const (
 	HistoryFailed                  // the history cannot be used, because of Err
 	Warned                         // by the backend, of Warning
 	QueueFailed                    // the waiter has no place in the queue, because of Err
+	StderrStillOpen                // a process that the job has left has the pipe of --keep-errors
 )
 
 // LongOutageTime is how long a waiter keeps quiet about a server that is away.
@@ -52,6 +53,7 @@ type Event struct {
 	Ahead   int
 	Signal  syscall.Signal
 	Reason  backends.StopReason
+	By      string // who has asked for the stop, if that is known
 	Holders []backends.LockStatus
 	Pause   notes.Pause
 	Warning backends.Warning

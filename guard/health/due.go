@@ -17,7 +17,7 @@ func (r Report) Due() time.Time {
 	if since.IsZero() || !r.expects() {
 		return time.Time{}
 	}
-	if r.LastSuccess.IsZero() && r.nextFiring != nil {
+	if r.LastSuccess.IsZero() && r.nextFiring != nil && !r.registered {
 		since = since.Add(-time.Minute) // the firing that started the first run counts
 	}
 	due := r.dueAfter(since)

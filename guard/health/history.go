@@ -36,7 +36,14 @@ func (r *Report) setHistory(note backends.Note, req Request) error {
 	if r.ExpectAt.At == "" {
 		r.ExpectEvery = req.Expected.Every.Or(h.ExpectEvery)
 	}
+	r.registered = h.Registered
 	r.setFailureRow(&h)
+	if r.ownFailure != nil && r.ownFailure.Run == h.Errors.Run {
+		r.Errors = h.Errors.Text
+	}
+	if req.WithLastRun {
+		r.setLastRun(&h)
+	}
 	if req.WithHistory {
 		slices.SortFunc(running, func(a, b notes.PastRun) int { return b.Started.Compare(a.Started) })
 		r.History = slices.Concat(running, h.PastRuns(r.Name))
@@ -105,5 +112,16 @@ func (r *Report) setFailureRow(h *notes.History) {
 	}
 	if r.replaced == notes.KeptRuns {
 		r.replaced = h.FailsInARow // the rest is no longer listed
+	}
+}
+
+// setLastRun goes by the record if that is enough, which spares most locks the reading of their whole history.
+func (r *Report) setLastRun(h *notes.History) {
+	if s := r.Slots[0]; len(r.Slots) == 1 && s.Record != nil && !s.Record.Ended.IsZero() {
+		r.LastRun = &notes.PastRun{Record: *s.Record}
+	}
+	for e := range h.Entries() {
+		r.LastRun = new(e.PastRun(r.Name))
+		break
 	}
 }

@@ -33,6 +33,10 @@ type Report struct {
 	Failures int
 	// LastFailed is the latest of FailuresInARow, if there are any and it is listed.
 	LastFailed *notes.PastRun
+	// Errors is the end of the stderr of the latest run that has failed since the last success, if that was kept.
+	Errors string
+	// LastRun is the latest that is over, if there is one. It is certain only if it was asked for.
+	LastRun *notes.PastRun
 	// ExpectAt is the job's schedule, if its At is not empty. ExpectEvery is zero then.
 	ExpectAt notes.Schedule
 	// Waiting has the runs in the queue, the first in line first. It is nil if they are not known.
@@ -45,6 +49,7 @@ type Report struct {
 	ownFailure   *notes.PastRun                  // the latest of the others
 	nextFiring   func(after time.Time) time.Time // of ExpectAt
 	pausedFor    []notes.Span
+	registered   bool // First is not the time of a run
 	hasGuests    bool
 	leftByGuests []int // the slots whose record is that of a guest which has gone
 }

@@ -25,6 +25,7 @@ const historiesPerRead = 200
 type Request struct {
 	Name        string // empty for every known name
 	WithHistory bool
+	WithLastRun bool
 	// Expected stands in for what is stored.
 	Expected notes.Expectation
 }
@@ -98,7 +99,8 @@ func noteKeys(reports []Report) []backends.NoteKey {
 func addRuns(ctx context.Context, m system.Machine, backend backends.Backend, reports []Report, req Request) {
 	var needy []*Report
 	for i, r := range reports {
-		if req.WithHistory || r.FailuresInARow > 0 || len(r.leftByGuests) > 0 {
+		lacksLastRun := req.WithLastRun && r.LastRun == nil
+		if req.WithHistory || lacksLastRun || r.FailuresInARow > 0 || len(r.leftByGuests) > 0 {
 			needy = append(needy, &reports[i])
 		}
 	}

@@ -88,6 +88,9 @@ func addLeases(
 			seen = append(seen, Unused(l.Key))
 		}
 		showHolder(&seen[i], l.Run)
+		if seen[i].Holder() == l.Run {
+			seen[i].Silent = backends.SilenceOf(l.Term, l.Left)
+		}
 	}
 	return seen, nil
 }

@@ -47,7 +47,7 @@ func ShowSurvivor(ctx context.Context, m system.Machine, backend backends.Backen
 		Program: survivor.Program,
 		Started: m.Wall().Add(-survivor.Age),
 	}
-	status.Held, status.Recorded = true, false
+	status.Held, status.Recorded, status.Silent = true, false, 0
 	status.Unrecorded = backends.UnrecordedHolder{Process: process, Survivor: true, HeldFor: survivor.Age}
 	return nil
 }

@@ -51,6 +51,9 @@ func Start(spec Spec) (*Job, error) {
 	j.family = adoptOrphans()
 	// os/exec would refuse programs found through "." and put its own files in the job's way.
 	attr := &syscall.ProcAttr{Env: spec.environment(), Files: []uintptr{0, 1, 2}, Sys: procAttr()}
+	if spec.Stderr != nil {
+		attr.Files[2] = spec.Stderr.Fd()
+	}
 	if j.place != inCallersGroup {
 		j.group, err = newGroup()
 		if err != nil {

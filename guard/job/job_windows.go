@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -56,7 +57,7 @@ func Start(spec Spec) (*Job, error) {
 		return nil, errNoProcess(err)
 	}
 	j.watchMembers()
-	process, err := j.create(program, line, spec.environment())
+	process, err := j.create(program, line, spec)
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -71,7 +72,7 @@ func Start(spec Spec) (*Job, error) {
 
 // create makes the process as a member of the Job Object, so there is no moment at which it could
 // outlive runlock.
-func (j *Job) create(program, line string, environment []string) (windows.Handle, error) {
+func (j *Job) create(program, line string, spec Spec) (windows.Handle, error) {
 	attributes, err := windows.NewProcThreadAttributeList(1)
 	if err != nil {
 		return 0, err
@@ -85,9 +86,9 @@ func (j *Job) create(program, line string, environment []string) (windows.Handle
 	start.Cb = uint32(unsafe.Sizeof(start))
 	start.Flags = windows.STARTF_USESTDHANDLES
 	streams := map[*os.File]*windows.Handle{
-		os.Stdin:  &start.StdInput,
-		os.Stdout: &start.StdOutput,
-		os.Stderr: &start.StdErr,
+		os.Stdin:                       &start.StdInput,
+		os.Stdout:                      &start.StdOutput,
+		cmp.Or(spec.Stderr, os.Stderr): &start.StdErr,
 	}
 	for own, inherited := range streams {
 		self := windows.CurrentProcess()
@@ -108,7 +109,7 @@ func (j *Job) create(program, line string, environment []string) (windows.Handle
 		setIgnoreCtrlC(false)
 		defer setIgnoreCtrlC(true)
 	}
-	block := environmentBlock(environment)
+	block := environmentBlock(spec.environment())
 	var created windows.ProcessInformation
 	err = windows.CreateProcess(windows.StringToUTF16Ptr(program), windows.StringToUTF16Ptr(line),
 		nil, nil, true, flags, &block[0], nil, &start.StartupInfo, &created)

@@ -21,6 +21,8 @@ type Spec struct {
 	Lock LockIDs
 	// Inherit are descriptors of which the job gets copies.
 	Inherit []int
+	// Stderr, if set, is the job's in place of runlock's own.
+	Stderr *os.File
 	// Grace is how long processes get that cannot be asked to end, on a system that has such.
 	Grace time.Duration
 }

@@ -73,7 +73,7 @@ func (h *History) list(e Entry) {
 // extendRow makes a run the latest.
 func (h *History) extendRow(e Entry) {
 	if e.Succeeded() {
-		h.FailsInARow, h.LastSuccess = 0, h.nextTime(h.LastSuccess, e)
+		h.FailsInARow, h.LastSuccess, h.Errors = 0, h.nextTime(h.LastSuccess, e), Errors{}
 		return
 	}
 	h.FailsInARow++

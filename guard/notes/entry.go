@@ -20,7 +20,8 @@ type Entry struct {
 	Exit    int                 `json:"exit,omitempty"`
 	Reason  backends.StopReason `json:"reason,omitempty"`
 	Attempt
-	Label string `json:"label,omitempty"`
+	Label     string `json:"label,omitempty"`
+	StoppedBy string `json:"stopped_by,omitempty"`
 	extensible
 }
 
@@ -37,9 +38,10 @@ type Attempt struct {
 // A PastRun is a run as the history has it. One that has no end and is not running has crashed.
 type PastRun struct {
 	backends.Record
-	Running bool
-	Stopped backends.StopReason // why runlock stopped the job, if it did
-	Label   string
+	Running   bool
+	Stopped   backends.StopReason // why runlock stopped the job, if it did
+	StoppedBy string              // who has run runlock stop, if that is known
+	Label     string
 }
 
 // EntryOf describes the run of a record.
@@ -72,5 +74,5 @@ func (e Entry) PastRun(name string) PastRun {
 		Ended:   e.Ended,
 		Exit:    e.Exit,
 	}
-	return PastRun{Record: record, Stopped: e.Reason, Label: e.Label}
+	return PastRun{Record: record, Stopped: e.Reason, StoppedBy: e.StoppedBy, Label: e.Label}
 }

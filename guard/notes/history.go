@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"runlock/backends"
@@ -46,6 +47,11 @@ type Summary struct {
 	ExpectEvery time.Duration `json:"expect_every_ns,omitempty"`
 	AlertAfter  time.Duration `json:"alert_after_ns,omitempty"`
 
+	// Registered is true if First is the time of --register, and not that of a run.
+	Registered bool `json:"registered,omitempty"`
+	// Errors are those of the last run that has failed, until one succeeds.
+	Errors Errors `json:"errors,omitzero"`
+
 	// SlotsGiven is true if the last run in slot 1 had --slots.
 	SlotsGiven bool `json:"slots_given,omitempty"`
 
@@ -53,6 +59,13 @@ type Summary struct {
 	Counted []CountedRuns `json:"counted,omitempty"`
 	// Attempts are the runs that were started in the latest window of --once-per.
 	Attempts []Entry `json:"attempts,omitempty"`
+	extensible
+}
+
+// Errors is the end of a run's stderr.
+type Errors struct {
+	Run  backends.RunID `json:"run"`
+	Text string         `json:"text"`
 	extensible
 }
 
@@ -178,6 +191,26 @@ func (h *History) SeenIn(key backends.Key, slots int) (changed bool) {
 func (h *History) SeenAt(t time.Time) {
 	if h.First.IsZero() {
 		h.First = t.UTC()
+	}
+}
+
+// Register makes a job known before its first run.
+func (h *History) Register(now time.Time) (changed bool) {
+	if !h.First.IsZero() {
+		return false
+	}
+	h.First, h.Registered = now.UTC(), true
+	return true
+}
+
+// KeepErrors takes a run that has ended, and the end of its stderr. A run that was replaced has not failed.
+func (h *History) KeepErrors(e Entry, text string) {
+	switch {
+	case e.Reason == backends.ByReplace:
+	case e.Succeeded() || strings.TrimSpace(text) == "":
+		h.Errors = Errors{}
+	default:
+		h.Errors = Errors{Run: e.Run, Text: text}
 	}
 }
 

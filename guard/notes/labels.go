@@ -7,10 +7,17 @@ import (
 )
 
 // Labels is the note that has, for each slot, the label and the directory of the last run that had
-// one of them. The record has no room for those.
+// one of them. It also has who has last run runlock stop. The record has no room for those.
 type Labels struct {
 	Format int        `json:"format"`
 	Runs   []runLabel `json:"runs"`
+	Stop   stopper    `json:"stop,omitzero"`
+	extensible
+}
+
+type stopper struct {
+	By   string           `json:"by"`
+	Runs []backends.RunID `json:"runs"`
 	extensible
 }
 
@@ -59,5 +66,23 @@ func SetLabel(text []byte, claim backends.Claim, label string, dir WorkDir) ([]b
 	l.Format = format
 	l.Runs = slices.DeleteFunc(l.Runs, func(r runLabel) bool { return r.Slot == claim.Slot })
 	l.Runs = append(l.Runs, runLabel{Slot: claim.Slot, Run: claim.Run, Label: label, Dir: dir})
+	return jsonLine(l)
+}
+
+// StopperOf returns who has asked a run to stop, if that is known.
+func (l Labels) StopperOf(run backends.RunID) string {
+	if slices.Contains(l.Stop.Runs, run) {
+		return l.Stop.By
+	}
+	return ""
+}
+
+// SetStopper returns the text of a note that says who asks the runs to stop.
+func SetStopper(text []byte, by string, runs []backends.RunID) ([]byte, error) {
+	l, err := DecodeLabels(text)
+	if err != nil {
+		return nil, err
+	}
+	l.Format, l.Stop = format, stopper{By: by, Runs: runs}
 	return jsonLine(l)
 }

@@ -14,7 +14,7 @@ var ErrDamagedSchedule = errors.New("its stored schedule is damaged; run the job
 
 // A Schedule says when a job is fired.
 type Schedule struct {
-	// At is cron's five fields or an @ word. It is empty for none.
+	// At is cron's five fields, an @ word, or systemd's calendar event, with no zone. It is empty for none.
 	At string `json:"at"`
 	// Zone is the name of a time zone, or a POSIX rule.
 	Zone string `json:"zone"`

@@ -17,7 +17,7 @@ func (s *Store) expectAfterSkip(ctx context.Context, now time.Time) {
 		return
 	}
 	read := s.readNotes(ctx, system.StoreTime, s.noteKey(backends.HistoryNote), s.noteKey(backends.ScheduleNote))
-	s.expect(ctx, read[0], read[1])
+	s.tellHistoryFailed(s.expect(ctx, read[0], read[1]))
 	change := func(h *notes.History) bool { return h.Expect(s.Expected, now) }
 	history, err := decodeHistory(read[0])
 	if err != nil || change(&history) {
@@ -27,18 +27,19 @@ func (s *Store) expectAfterSkip(ctx context.Context, now time.Time) {
 }
 
 // expect stores what the history has no room for: the schedule, and that the lock is to be listed.
-func (s *Store) expect(ctx context.Context, summary, schedule backends.Note) {
+func (s *Store) expect(ctx context.Context, summary, schedule backends.Note) error {
+	var listErr, scheduleErr error
 	if lister, ok := s.backend.(backends.Lister); ok && s.hasExpectation(summary) {
-		err := system.BoundedDo(ctx, s.m, system.StoreTime, func(ctx context.Context) error {
+		listErr = system.BoundedDo(ctx, s.m, system.StoreTime, func(ctx context.Context) error {
 			return lister.List(ctx, s.Name)
 		})
-		s.tellHistoryFailed(err)
 	}
 	if s.keepsNotes() && s.changesSchedule(schedule) {
 		key := s.noteKey(backends.ScheduleNote)
 		amendment := backends.Amendment{Key: key, Change: s.Expected.Schedule.Replace, Durable: true}
-		s.tellHistoryFailed(s.amendWithin(ctx, system.StoreTime, amendment))
+		scheduleErr = s.amendWithin(ctx, system.StoreTime, amendment)
 	}
+	return cmp.Or(listErr, scheduleErr)
 }
 
 // CountsSuccess reports whether a success of the run uses up a window, or meets an expectation.
@@ -64,4 +65,21 @@ func (s *Store) changesSchedule(note backends.Note) bool {
 	}
 	stored, err := notes.DecodeSchedule(note)
 	return err != nil || stored != *s.Expected.Schedule
+}
+
+// Register stores the expectation, and makes the lock known. Unlike a run, it fails if it cannot.
+func (s *Store) Register(ctx context.Context) error {
+	if noStore := s.backend.Terms().NoStore; noStore != nil {
+		return noStore
+	}
+	read := s.readNotes(ctx, system.AnswerTime, s.noteKey(backends.HistoryNote), s.noteKey(backends.ScheduleNote))
+	now := s.m.Wall()
+	change := func(h *notes.History) bool {
+		isNew := h.Register(now)
+		return h.Expect(s.Expected, now) || isNew
+	}
+	if _, err := s.amendHistory(ctx, system.AnswerTime, backends.Amendment{Durable: true}, change); err != nil {
+		return err
+	}
+	return s.expect(ctx, read[0], read[1])
 }

@@ -115,7 +115,7 @@ func (o *Owner) noteStart(ctx context.Context, limit time.Duration) error {
 }
 
 // noteEnd needs no lock, so a run that has lost its own can tell why it ended.
-func (o *Owner) noteEnd(stopped backends.StopReason, jobStarted bool) {
+func (o *Owner) noteEnd(ending Ending, jobStarted bool) {
 	if o.store.For != "" {
 		return
 	}
@@ -126,7 +126,10 @@ func (o *Owner) noteEnd(stopped backends.StopReason, jobStarted bool) {
 	if len(leftBehind) > 0 {
 		labels = o.store.Labels(ctx)
 	}
-	entry := notes.EntryOf(own, stopped)
+	entry := notes.EntryOf(own, ending.Stopped)
+	if ending.Stopped == backends.ByStop {
+		entry.StoppedBy = o.store.Inbox.StoppedBy()
+	}
 	entry.Label = o.store.Label
 	change := func(h *notes.History) bool {
 		h.Labels = labels
@@ -139,6 +142,7 @@ func (o *Owner) noteEnd(stopped backends.StopReason, jobStarted bool) {
 		}
 		h.Expect(o.store.Expected, own.Started)
 		h.Add(entry)
+		h.KeepErrors(entry, ending.Errors)
 		if !jobStarted {
 			h.DropAttempt(own.Run)
 		}

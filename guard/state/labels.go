@@ -31,3 +31,25 @@ func (s *Store) storeLabel(ctx context.Context, claim backends.Claim) {
 	amendment := backends.Amendment{Key: s.noteKey(backends.LabelsNote), Change: change}
 	s.tellHistoryFailed(s.amendWithin(ctx, system.StoreTime, amendment))
 }
+
+// NoteStopper tells the holders who is about to ask them to stop. They stop whether or not that works.
+func (s *Store) NoteStopper(ctx context.Context, seen []backends.LockStatus) {
+	var runs []backends.RunID
+	for _, slot := range seen {
+		if slot.Held && slot.Holder() != "" {
+			runs = append(runs, slot.Holder())
+		}
+	}
+	if len(runs) == 0 || !s.keepsNotes() {
+		return
+	}
+	by := s.caller()
+	change := func(text []byte) ([]byte, error) { return notes.SetStopper(text, by, runs) }
+	_ = s.amendWithin(ctx, system.StoreTime/2, backends.Amendment{Key: s.noteKey(backends.LabelsNote), Change: change})
+}
+
+// caller returns USER@HOST.
+func (s *Store) caller() string {
+	self := s.m.Self()
+	return self.User + "@" + self.Host
+}

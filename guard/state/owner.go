@@ -139,7 +139,7 @@ func (o *Owner) Begin(ctx context.Context, timeout time.Duration) (err error) {
 		return o.save(ctx, system.StoreTime)
 	}
 	o.do(func() {
-		o.store.expect(ctx, o.summary, o.schedule)
+		o.store.tellHistoryFailed(o.store.expect(ctx, o.summary, o.schedule))
 		err = system.Retry(ctx, o.m, try, o.whileHeld(func(err error) time.Duration {
 			if !errors.Is(err, backends.ErrUnavailable) {
 				return 0
@@ -171,17 +171,25 @@ func (o *Owner) LookForIntruder() {
 	})
 }
 
+// An Ending is how a job has ended.
+type Ending struct {
+	Exit    int
+	Stopped backends.StopReason
+	// Errors is the end of its stderr, with --keep-errors.
+	Errors string
+}
+
 // Finish records how the job ended. A start without an end would look like a crash, so then it keeps
 // trying until leaveBy.
-func (o *Owner) Finish(exit int, stopped backends.StopReason, leaveBy time.Time) {
+func (o *Owner) Finish(ending Ending, leaveBy time.Time) {
 	ended := o.m.Wall()
 	o.do(func() {
-		o.record.Ended, o.record.Exit = ended, exit
+		o.record.Ended, o.record.Exit = ended, ending.Exit
 		err := o.saveEnd(leaveBy)
-		if err != nil && stopped != backends.ByLoss { // such a run has had its line
+		if err != nil && ending.Stopped != backends.ByLoss { // such a run has had its line
 			o.tellRecordFailed(err)
 		}
-		o.noteEnd(stopped, true)
+		o.noteEnd(ending, true)
 	})
 }
 
@@ -228,7 +236,7 @@ func (o *Owner) Abort(exit int) (windowUnused bool) {
 		default:
 			return
 		}
-		o.noteEnd("", false)
+		o.noteEnd(Ending{}, false)
 	})
 	return windowUnused
 }
@@ -263,6 +271,10 @@ func (o *Owner) poll() {
 	reason, err := inTurn(ctx, o, func(ctx context.Context) (backends.StopReason, error) {
 		return o.store.backend.StopPosted(ctx, claim)
 	})
+	if reason == backends.ByStop {
+		by := o.store.Labels(ctx).StopperOf(claim.Run)
+		o.store.Inbox.stoppedBy.CompareAndSwap(nil, &by)
+	}
 	if reason == backends.ByStop || reason == backends.ByReplace {
 		system.Offer(o.store.Inbox.Stops, reason)
 	}

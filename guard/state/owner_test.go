@@ -67,7 +67,7 @@ func begin(t *testing.T, b *guardtest.Backend, id backends.RunID, oncePer state.
 	return r
 }
 
-func (r *run) finish(exit int) { r.Finish(exit, "", time.Now()) }
+func (r *run) finish(exit int) { r.Finish(state.Ending{Exit: exit}, time.Now()) }
 
 func (r *run) heartbeat() {
 	r.Listen()
@@ -150,7 +150,7 @@ func TestNoWriteWithoutTheLock(t *testing.T) {
 		}
 	})
 	for name, step := range map[string]func(*run){
-		"at the end":        func(r *run) { r.Finish(0, "", time.Now().Add(time.Minute)) },
+		"at the end":        func(r *run) { r.Finish(state.Ending{Exit: 0}, time.Now().Add(time.Minute)) },
 		"in an abort":       func(r *run) { r.Abort(127) },
 		"after a heartbeat": (*run).heartbeat,
 	} {
@@ -170,7 +170,7 @@ func TestNoWriteWithoutTheLock(t *testing.T) {
 		r := begin(t, b, "a", plain)
 		r.lock.lost.Store(true)
 		begin(t, b, "b", plain)
-		r.Finish(124, backends.ByLoss, time.Now())
+		r.Finish(state.Ending{Exit: 124, Stopped: backends.ByLoss}, time.Now())
 		h := history(t, b)
 		if runs := h.PastRuns(guardtest.Name); len(runs) != 1 || runs[0].Stopped != backends.ByLoss {
 			t.Errorf("the history has %+v", runs)
@@ -228,7 +228,7 @@ func TestOutage(t *testing.T) {
 		b, ended := guardtest.New(), time.Now()
 		r := begin(t, b, "a", plain)
 		b.Before(guardtest.Any, guardtest.FailFor(5*time.Second, backends.ErrUnavailable))
-		r.Finish(3, "", ended.Add(time.Minute))
+		r.Finish(state.Ending{Exit: 3}, ended.Add(time.Minute))
 		if got := b.Record(); got.Exit != 3 || !got.Ended.Equal(ended) {
 			t.Errorf("the record is %+v", got)
 		}
@@ -237,7 +237,7 @@ func TestOutage(t *testing.T) {
 		b, leaveBy := guardtest.New(), time.Now().Add(10*time.Second)
 		r := begin(t, b, "a", plain)
 		b.Before(guardtest.Any, guardtest.Fail(backends.ErrUnavailable))
-		r.Finish(0, "", leaveBy)
+		r.Finish(state.Ending{Exit: 0}, leaveBy)
 		if told := r.events.Count(event.RecordFailed); told != 1 || !time.Now().Equal(leaveBy) {
 			t.Errorf("told %d times, and left %v late", told, time.Since(leaveBy))
 		}

@@ -44,7 +44,7 @@ func (s *Store) Pauses(ctx context.Context) ([]notes.Pause, error) {
 // A length of zero ends that pause instead, and without a host also those of single hosts.
 // The backend must keep notes.
 func (s *Store) SetPause(ctx context.Context, host string, length time.Duration, reason string) error {
-	now, self := s.m.Wall(), s.m.Self()
+	now, by := s.m.Wall(), s.caller()
 	change := func(text []byte) ([]byte, error) {
 		pauses, err := notes.DecodePauses(s.Name, backends.Note{Text: text}, now)
 		if err != nil {
@@ -57,7 +57,7 @@ func (s *Store) SetPause(ctx context.Context, host string, length time.Duration,
 				Since:  now.UTC(),
 				Until:  now.Add(length).UTC(),
 				Host:   host,
-				By:     self.User + "@" + self.Host,
+				By:     by,
 				Reason: reason,
 			})
 		}

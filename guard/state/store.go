@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"runlock/backends"
@@ -46,10 +47,22 @@ type Inbox struct {
 	Stops chan backends.StopReason
 	// Overlaps has a value once a record shows that another run has had its lock for a while.
 	Overlaps chan lock.Loss
+
+	stoppedBy *atomic.Pointer[string]
 }
 
 // NewInbox returns an empty one.
-func NewInbox() Inbox { return Inbox{make(chan backends.StopReason, 1), make(chan lock.Loss, 1)} }
+func NewInbox() Inbox {
+	return Inbox{make(chan backends.StopReason, 1), make(chan lock.Loss, 1), new(atomic.Pointer[string])}
+}
+
+// StoppedBy returns who has run runlock stop, if that is known.
+func (i Inbox) StoppedBy() string {
+	if by := i.stoppedBy.Load(); by != nil {
+		return *by
+	}
+	return ""
+}
 
 // A Store reads and writes the state of one name for one run. It has no state of its own.
 type Store struct {

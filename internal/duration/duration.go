@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // The lease of a backend that has one.
@@ -27,36 +29,70 @@ func From(least time.Duration) func(string) (time.Duration, error) {
 	}
 }
 
-var errNoDuration = errors.New("is not a duration; write 90, 0.5, 30s, 5m, 1h30m or 2d")
+var errNoDuration = errors.New("is not a duration; write 90, 0.5, 30s, 15min, 1h30m, 2d or 2w")
 
-// Parse adds bare seconds and leading days to Go's durations, and takes away signs.
+// units are those of systemd and of Go. They leave out systemd's M, which is too easily meant as minutes.
+var units = []struct {
+	length    time.Duration
+	spellings string
+}{
+	{time.Nanosecond, "ns nsec"},
+	{time.Microsecond, "us usec µs μs"},
+	{time.Millisecond, "ms msec"},
+	{time.Second, "s sec second seconds"},
+	{time.Minute, "m min minute minutes"},
+	{time.Hour, "h hr hour hours"},
+	{day, "d day days"},
+	{7 * day, "w week weeks"},
+	{year / 12, "month months"},
+	{year, "y year years"},
+}
+
+// Parse reads bare seconds, or a sum of numbers that each have a unit.
 func Parse(text string) (time.Duration, error) {
-	if IsDecimal(text) {
-		text += "s"
+	rest := strings.TrimSpace(text)
+	if IsDecimal(rest) {
+		rest += "s"
 	}
-	days, rest, hasDays := strings.Cut(text, "d")
-	if !hasDays {
-		days, rest = "0", text
-	}
-	count, err := strconv.ParseFloat(days, 64)
-	if err != nil || !IsDecimal(days) || strings.ContainsAny(rest, "+-") {
-		return 0, errNoDuration
-	}
-	var d time.Duration
-	if rest != "" || !hasDays {
-		if d, err = time.ParseDuration(rest); err != nil {
+	var sum float64
+	for first := true; first || rest != ""; first = false {
+		var number, unit string
+		number, rest = cutWhile(rest, isDigitOrDot)
+		unit, rest = cutWhile(rest, unicode.IsLetter)
+		count, err := strconv.ParseFloat(number, 64)
+		length := lengthOf(unit)
+		if err != nil || length == 0 {
 			return 0, errNoDuration
 		}
+		sum += math.Round(count * float64(length))
 	}
-	inDays := math.Round(count * float64(day))
-	if inDays+float64(d) > float64(longest) {
+	if sum > float64(longest) {
 		return 0, errors.New("is too long; give at most 36500d")
 	}
-	return time.Duration(inDays) + d, nil
+	return time.Duration(sum), nil
+}
+
+// cutWhile also drops the spaces that follow.
+func cutWhile(text string, belongs func(rune) bool) (start, rest string) {
+	rest = strings.TrimLeftFunc(text, belongs)
+	return strings.TrimSuffix(text, rest), strings.TrimLeft(rest, " ")
+}
+
+func isDigitOrDot(r rune) bool { return r == '.' || '0' <= r && r <= '9' }
+
+// lengthOf returns zero for a word that is no unit.
+func lengthOf(word string) time.Duration {
+	for _, unit := range units {
+		if word != "M" && slices.Contains(strings.Fields(unit.spellings), strings.ToLower(word)) {
+			return unit.length
+		}
+	}
+	return 0
 }
 
 const (
 	day     = 24 * time.Hour
+	year    = 365*day + 6*time.Hour
 	longest = 36500 * day
 )
 

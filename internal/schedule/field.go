@@ -16,6 +16,13 @@ type set uint64
 
 func (s set) has(n int) bool { return s&(1<<n) != 0 }
 
+func setOf(values []int) (s set) {
+	for _, n := range values {
+		s |= 1 << n
+	}
+	return s
+}
+
 // A field is one of the five columns of a schedule.
 type field struct {
 	name    string

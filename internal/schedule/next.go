@@ -1,6 +1,9 @@
 package schedule
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	day = 24 * time.Hour
@@ -9,16 +12,21 @@ const (
 )
 
 // Next returns the first firing strictly after a time, by the wall clock of that time's location.
-// It returns the zero time if there is none in 41 years.
+// It returns the zero time if there is none.
 //
 // A wall time that a change of the clocks skips is no firing, and one that occurs twice fires only
 // the first time. Schedulers differ in what they run beyond that.
 func (s Schedule) Next(after time.Time) time.Time {
 	// The search is over wall times, written as UTC, in which every day has 24 hours.
-	wall := wallTime(after).Truncate(time.Minute).Add(time.Minute)
-	end := wall.AddDate(searchYears, 0, 0)
-	for wall.Before(end) {
+	wall := wallTime(after).Truncate(time.Second).Add(time.Second)
+	lastYear := wall.Year() + searchYears
+	if s.Ends() {
+		lastYear = slices.Max(s.years)
+	}
+	for wall.Year() <= lastYear {
 		switch {
+		case s.Ends() && !slices.Contains(s.years, wall.Year()):
+			wall = time.Date(wall.Year()+1, time.January, 1, 0, 0, 0, 0, time.UTC)
 		case !s.months.has(int(wall.Month())):
 			wall = time.Date(wall.Year(), wall.Month()+1, 1, 0, 0, 0, 0, time.UTC)
 		case !s.hasDay(wall):
@@ -26,19 +34,26 @@ func (s Schedule) Next(after time.Time) time.Time {
 		case !s.hours.has(wall.Hour()):
 			wall = wall.Truncate(time.Hour).Add(time.Hour)
 		case !s.minutes.has(wall.Minute()):
-			wall = wall.Add(time.Minute)
+			wall = wall.Truncate(time.Minute).Add(time.Minute)
+		case !s.seconds.has(wall.Second()):
+			wall = wall.Add(time.Second)
 		default:
 			if firing, ok := firstOccurrence(wall, after.Location()); ok && firing.After(after) {
 				return firing
 			}
-			wall = wall.Add(time.Minute)
+			wall = wall.Add(time.Second)
 		}
 	}
 	return time.Time{}
 }
 
 func (s Schedule) hasDay(wall time.Time) bool {
-	inDays := s.days.has(wall.Day())
+	number := wall.Day()
+	if s.daysFromEnd {
+		lastDay := time.Date(wall.Year(), wall.Month()+1, 0, 0, 0, 0, 0, time.UTC).Day()
+		number = lastDay - number + 1
+	}
+	inDays := s.days.has(number)
 	inWeekdays := s.weekdays.has(int(wall.Weekday()))
 	if s.eitherDay {
 		return inDays || inWeekdays

@@ -70,8 +70,13 @@ func firings(s schedule.Schedule, after time.Time, layout, want string) string {
 
 func TestRefusals(t *testing.T) {
 	for cause, texts := range map[string][]string{
-		"does not have five fields": {"", " ", "daily", "* * * *", "0 0 0 * * *", "0 0 * *\n*"},
-		"names a time zone":         {"TZ=UTC 0 0 * * *", "CRON_TZ=UTC @daily", "TZ=UTC"},
+		"does not have five fields": {"", " ", "* * * *", "0 0 0 * * *", "0 0 * *\n*"},
+		"as its day of the week":    {"dayly", "Fri..Mon", "Mon..", "TZ=UTC", "daily 03:00"},
+		"as its date":               {"Mon 5", "Mon Tue 03:00"},
+		"as its time":               {"*-*-* 3", "1:2:3:4"},
+		"as its second":             {"0:0:60", "0:0:1.5"},
+		"as its year":               {"1969-1-1", "2200-1-1"},
+		"a date that exists":        {"*-02-30", "Mon 2027-01-01"},
 		"is not one of cron's":      {"@every 1h", "@DAILY", "@", "@daily true"},
 		"never fires by the clock":  {"@reboot"},
 		"has no day":                {"0 0 30 2 *", "0 0 31 apr,jun */2"},
@@ -80,7 +85,7 @@ func TestRefusals(t *testing.T) {
 		"as its minute": {
 			"60 * * * *", "*/0 * * * *", "1,,2 * * * *", "1, * * * *", "+5 * * * *", "-5 * * * *",
 			"*-5 * * * *", "1-2-3 * * * *", "H * * * *", "*/ * * * *", "*/2/2 * * * *", "0--0 * * * *",
-			"*/99999999999999999999 * * * *",
+			"*/99999999999999999999 * * * *", "*:*/5", "*:5..1", "*:0/0", "*:60", "*:+5",
 		},
 		"as its hour":         {"0 24 * * *", "0 TZ=UTC * * *", "0 @daily * * *", "0 mon * * *"},
 		"as its day of month": {"0 0 0 * *", "0 0 32 * *", "0 0 L * *", "0 0 ? * 1", "0 0 15W * *"},

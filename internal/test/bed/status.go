@@ -29,14 +29,16 @@ type Lock struct {
 	Exit    *int
 	Waiting []Waiter
 
-	Verdict      string
-	Failures     int
-	SuccessDue   time.Time `json:"success_due"`
-	ExpectEvery  float64   `json:"expect_every_seconds"`
-	ExpectAt     string    `json:"expect_at"`
-	ExpectZone   string    `json:"expect_zone"`
-	ExpectWithin float64   `json:"expect_within_seconds"`
-	AlertAfter   float64   `json:"alert_after_seconds"`
+	Verdict, Errors string
+	StoppedBy       string  `json:"stopped_by"`
+	Silent          float64 `json:"silent_seconds"`
+	Failures        int
+	SuccessDue      time.Time `json:"success_due"`
+	ExpectEvery     float64   `json:"expect_every_seconds"`
+	ExpectAt        string    `json:"expect_at"`
+	ExpectZone      string    `json:"expect_zone"`
+	ExpectWithin    float64   `json:"expect_within_seconds"`
+	AlertAfter      float64   `json:"alert_after_seconds"`
 }
 
 // A Waiter is an element of a lock's waiting.

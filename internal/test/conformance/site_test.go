@@ -122,6 +122,15 @@ func (s *site) open(host int, lease time.Duration) backends.Backend {
 	return s.newBackend(s.hosts[host%len(s.hosts)], lease)
 }
 
+// note returns one of the name's notes.
+func (s *site) note(kind backends.NoteKind) string {
+	backend := s.open(0, time.Minute)
+	defer func() { _ = backend.Close() }()
+	state, err := backend.Read(s.Context(), backends.Query{Notes: []backends.NoteKey{{Name: s.name, Kind: kind}}})
+	bed.Must(s, err)
+	return string(state.Notes[0].Text)
+}
+
 // setNote overwrites one of the name's notes.
 func (s *site) setNote(kind backends.NoteKind, text string) {
 	backend := s.open(0, time.Minute)

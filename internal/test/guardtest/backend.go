@@ -107,6 +107,9 @@ func (b *Backend) Read(ctx context.Context, query backends.Query) (state backend
 	return state, err
 }
 
+// Probe finds nothing wrong.
+func (*Backend) Probe(context.Context, backends.Key) error { return nil }
+
 // Erase is not needed by the tests of any part.
 func (*Backend) Erase(context.Context, backends.Claim) error { return errors.ErrUnsupported }
 

@@ -37,6 +37,8 @@ func (c *client) LockIDs(key backends.Key) []string { return []string{fmt.Sprint
 func (c *client) Warnings() []backends.Warning      { return nil }
 func (c *client) Close() error                      { return nil }
 
+func (c *client) Probe(context.Context, backends.Key) error { return nil }
+
 func (c *client) Terms() backends.Terms {
 	terms := backends.Terms{Lease: c.h.Lease, CanWait: c.h.Kind != Token && !c.h.NoSessions, StopsUnrecorded: c.h.Kind != Session}
 	if c.h.NoStore {
