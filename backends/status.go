@@ -70,10 +70,10 @@ func (s LockStatus) AgeAt(now time.Time) time.Duration {
 	return s.Unrecorded.HeldFor
 }
 
-// SilenceOf returns the age of a lease if that is at least two heartbeats, and else zero.
+// SilenceOf returns the age of a lease if its holder has missed a heartbeat, and else zero. Any holder sends
+// one at least every sixth of the term, and every 5 s.
 func SilenceOf(term, left time.Duration) time.Duration {
-	const longestHeartbeats = 15 * time.Second
-	if age := term - left; age > min(term/3, longestHeartbeats) {
+	if age := term - left; age > min(term/3, 15*time.Second) {
 		return age
 	}
 	return 0

@@ -47,4 +47,6 @@ func inCI() bool {
 	return !slices.Contains([]string{"", "0", "false"}, strings.ToLower(os.Getenv("CI")))
 }
 
-func (c *console) isTerminal() bool { return term.IsTerminal(int(syscall.Stderr)) }
+func (c *console) isTerminal() bool {
+	return term.IsTerminal(int(syscall.Stderr)) //nolint:unconvert // it is a handle on Windows
+}

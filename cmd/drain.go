@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"runlock/cmd/text"
 	"runlock/guard"
 	"runlock/guard/event"
+	"runlock/guard/job"
 	"runlock/internal/proc"
 )
 
@@ -22,9 +24,16 @@ const jobsNamed = 5
 func (m *maintenance) drain(ctx context.Context, places []backends.Backend, begun time.Time) (status int, _ error) {
 	limit := min(m.wait.value, m.pause.value)
 	var remaining []backends.LockStatus
-	for _, backend := range places {
+	for i, backend := range places {
 		req := guard.DrainRequest{Name: m.name, Host: m.host.value, Until: begun.Add(limit), Observe: m.tellDrain}
+		if i == 0 && m.name == "" && m.lock.backend.isDefault() {
+			req.LockFiles = job.LockFilesInUse(m.allUsers)
+		}
 		more, err := guard.Drain(ctx, backend, req)
+		if errors.Is(err, guard.ErrResumed) {
+			m.stderr.say("%v", err)
+			return exitWaitedOut, nil
+		}
 		if err != nil {
 			return 0, fmt.Errorf("the pause is set, but whether its jobs have ended cannot be told: %w", err)
 		}
@@ -33,7 +42,7 @@ func (m *maintenance) drain(ctx context.Context, places []backends.Backend, begu
 	if len(remaining) == 0 {
 		return 0, nil
 	}
-	cure := "the pause stands, so wait again, or use runlock stop"
+	cure := "the pause stands, so wait again, or use runlock stop as the job's user"
 	if limit == m.pause.value {
 		cure = "the pause has run out, so set a longer one"
 	}

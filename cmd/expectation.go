@@ -50,7 +50,7 @@ func (f *expectationFlags) schedule() (*notes.Schedule, error) {
 	}
 	times, ownZone := schedule.CutZone(f.at.value)
 	if !schedule.IsCalendar(times) {
-		ownZone = cmp.Or(ownZone, os.Getenv("CRON_TZ")) // by which cronie fires the line
+		ownZone = cmp.Or(ownZone, cronZone())
 	}
 	name, err := zoneName(ownZone)
 	return &notes.Schedule{At: times, Zone: name, Within: f.within.or(defaultExpectWithin)}, err
@@ -64,16 +64,27 @@ func zoneName(text string) (string, error) {
 	case strings.EqualFold(text, "UTC"):
 		return "UTC", nil
 	}
-	if _, err := zone.Load(text); err != nil {
-		return "", fmt.Errorf("%q, in --expect-at or CRON_TZ, is no time zone; write a name such as Asia/Tokyo", limit.Shorten(text))
+	_, err := loadCronZone(text)
+	return text, err
+}
+
+// cronZone returns the zone by which cronie fires the job's line, if one is set.
+func cronZone() string { return strings.TrimPrefix(os.Getenv("CRON_TZ"), ":") }
+
+// loadCronZone returns the local zone with an error.
+func loadCronZone(name string) (*time.Location, error) {
+	location, err := zone.Load(name)
+	if err != nil {
+		return time.Local, fmt.Errorf("%q, in CRON_TZ or --expect-at, is no time zone; write a name such as Asia/Tokyo", limit.Shorten(name))
 	}
-	return text, nil
+	return location, nil
 }
 
 func parseSchedule(text string) (string, error) {
 	if strings.EqualFold(text, "never") {
 		return "", nil
 	}
+	text = strings.TrimPrefix(text, "OnCalendar=")
 	times, _ := schedule.CutZone(text)
 	_, err := schedule.Parse(times)
 	return text, err

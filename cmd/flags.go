@@ -169,6 +169,11 @@ func (f *wrapFlags) request(words []string) (req guard.Request, err error) {
 			return req, err
 		}
 	}
+	if name := cronZone(); name != "" && f.req.OncePer != 0 { // or a daily line could fire twice in one window
+		if time.Local, err = loadCronZone(name); err != nil {
+			return req, err
+		}
+	}
 	expectAt, err := f.expected.schedule()
 	if err != nil {
 		return req, err
@@ -196,13 +201,7 @@ func (f *wrapFlags) request(words []string) (req guard.Request, err error) {
 	return req, nil
 }
 
-// logTarget is empty for --register, which is no run.
-func (f *wrapFlags) logTarget() string {
-	if f.register {
-		return ""
-	}
-	return f.log.or(os.Getenv("RUNLOCK_LOG"))
-}
+func (f *wrapFlags) logTarget() string { return f.log.or(os.Getenv("RUNLOCK_LOG")) }
 
 func (f *wrapFlags) command(words []string) ([]string, error) {
 	switch {

@@ -16,19 +16,26 @@ func TestKeepErrorsPassesAHugeStreamOnInLittleMemory(t *testing.T) {
 }
 
 // withBlockedStderr starts a run whose stderr is a pipe that nobody reads until the returned job is released.
-func withBlockedStderr(t *testing.T, dir, script string) (run *bed.Process, reader *bed.Job) {
+func withBlockedStderr(t *testing.T, dir, script string, flags ...string) (run *bed.Process, reader *bed.Job) {
 	reader = bed.NewJob(t, "block; cat >copy; note $(wc -c <copy)")
-	line := `exec "$0" --dir "$1" -n job --keep-errors -c "$2" 2> >(` + reader.Line() + `)`
-	return bed.Launch(t, bed.Command("bash", "-c", line, bed.Binary(t), dir, script)), reader
+	line := `exec "$0" --dir "$1" -n job --keep-errors -c "${@:2}" 2> >(` + reader.Line() + `)`
+	return bed.Launch(t, bed.Command(append([]string{"bash", "-c", line, bed.Binary(t), dir, script}, flags...)...)), reader
 }
 
+// A local holder hears of a stop at its heartbeat, so that is not delayed either.
 func TestBlockedReaderOfStderrDelaysNoStop(t *testing.T) {
 	t.Parallel()
 	dir := bed.Dir(t)
-	run, _ := withBlockedStderr(t, dir, "yes >&2")
-	bed.Await(t, "the job to start", func() bool { return bed.Run(t, "status", "--dir", dir, "job").Status == 0 })
+	run, _ := withBlockedStderr(t, dir, "head -c 100000 /dev/zero >&2; : >"+dir+"/full; yes >&2") // more than the reader's pipe takes
+	bed.Await(t, "the pipe to be full", func() bool { return bed.Exists(dir + "/full") })
 	bed.Run(t, "stop", "--dir", dir, "job").Silent(0)
 	run.Wait().Exited(123)
+}
+
+func TestBlockedReaderOfStderrDoesNotOutlastMaxTime(t *testing.T) {
+	t.Parallel()
+	run, _ := withBlockedStderr(t, bed.Dir(t), "head -c 100000 /dev/zero >&2", "--max-time", "4")
+	run.Wait().Exited(0)
 }
 
 func TestSlowReaderOfStderrGetsAllAndHoldsNoLock(t *testing.T) {

@@ -48,7 +48,7 @@ func (f *maintenanceFlags) check(named bool) error {
 		return errors.New("--reason belongs to --pause; drop it")
 	case f.forget && !oneWholeLock:
 		return errors.New("--forget takes one lock, and no --all, --all-users or --host; write runlock --forget NAME")
-	case named == (f.all || f.allUsers && !named):
+	case named && f.all, !named && !f.all && !f.allUsers:
 		return errors.New("name one lock, or give --all; see runlock status for the names")
 	}
 	return nil

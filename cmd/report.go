@@ -89,7 +89,7 @@ func (r *reporter) step(e event.Event) {
 	case event.Lost:
 		r.say("lost lock %q: %v%s", name, e.Err, r.afterLoss(e))
 	case event.StderrStillOpen:
-		r.sayIf(!r.quiet, "the job of %q has left a process that shares its stderr, which ends with runlock because of --keep-errors; "+
+		r.sayIf(!r.quiet, "the job of %q has left a process that may die when it next writes to stderr, since the pipe of --keep-errors closes now; "+
 			"give a daemon a stderr of its own, as with 2>>FILE", name)
 	case event.Unkillable:
 		r.say("part of the job of %q outlasts KILL; keeping the lock until it is gone", name)

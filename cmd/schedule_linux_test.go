@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"runlock/internal/test/bed"
 )
@@ -12,7 +13,7 @@ func TestZoneOfASchedule(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ cronTZ, given, at, zone string }{
 		{"", "0 3 * * *", "0 3 * * *", "Europe/Berlin"},
-		{"Asia/Tokyo", "0 3 * * *", "0 3 * * *", "Asia/Tokyo"},
+		{":Asia/Tokyo", "0 3 * * *", "0 3 * * *", "Asia/Tokyo"},
 		{"Asia/Tokyo", "CRON_TZ=America/Lima  @daily", "@daily", "America/Lima"},
 		{"Asia/Tokyo", "Mon 03:00", "Mon 03:00", "Europe/Berlin"},
 		{"", "weekly utc", "weekly", "UTC"},
@@ -30,7 +31,7 @@ func TestZoneOfASchedule(t *testing.T) {
 
 func TestPeriodsInWords(t *testing.T) {
 	t.Parallel()
-	for word, shown := range map[string]string{"hour": "1h", "Day": "1d", "week": "7d", "2w": "14d", "1month": "month"} {
+	for word, shown := range map[string]string{"hour": "1h", "Day": "1d", "week": "7d", "2w": "14d", "1 month": "month"} {
 		line := []string{"--dir", bed.Dir(t), "--once-per", word, "true"}
 		bed.Await(t, "a second run in one window", func() bool {
 			return strings.Contains(bed.Run(t, append([]string{"-v"}, line...)...).Stderr, "--once-per "+shown+":")
@@ -51,5 +52,16 @@ func TestLongNameIsShortenedOnlyOnATerminal(t *testing.T) {
 	}
 	if table := term.Run("runlock status | cat"); !strings.Contains(table, name) {
 		t.Errorf("a pipe gets\n%s", table)
+	}
+}
+
+// In London, the firings at 00:30 before and after the clocks go forward fall on one day of UTC.
+func TestWindowFollowsCronsZone(t *testing.T) {
+	t.Parallel()
+	dir, clock := bed.Dir(t), bed.NewClock(t, time.Now())
+	for _, utc := range []time.Time{time.Date(2027, 3, 28, 0, 30, 0, 0, time.UTC), time.Date(2027, 3, 28, 23, 30, 0, 0, time.UTC)} {
+		clock.Set(utc)
+		line := []string{"env", "TZ=UTC", "CRON_TZ=Europe/London", clock.Binary, "--dir", dir, "--once-per", "day", "echo", "ran"}
+		bed.Launch(t, bed.Command(line...)).Wait().Printed("ran\n")
 	}
 }

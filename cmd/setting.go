@@ -107,15 +107,19 @@ var (
 	parseLimit = wordOr("never", guard.Never, parsePositive)
 )
 
-// parsePeriod reads a unit alone as one of it.
+// parsePeriod reads a unit alone as one of it. A month is that of the calendar.
 func parsePeriod(arg string) (time.Duration, error) {
-	switch word := strings.ToLower(arg); word {
-	case "month", "1month":
-		return guard.Month, nil
-	case "hour", "day", "week":
-		arg = "1" + word
+	if slices.Contains([]string{"hour", "day", "week", "month"}, strings.ToLower(arg)) {
+		arg = "1" + arg
 	}
-	return parsePositive(arg)
+	d, err := parsePositive(arg)
+	if err != nil {
+		return 0, fmt.Errorf("%w; or write hour, day, week or month", err)
+	}
+	if d == duration.Month {
+		d = guard.Month
+	}
+	return d, nil
 }
 
 // wordOr returns a parser that reads the word as value, and leaves any other text to parse.

@@ -48,6 +48,9 @@ func wrap(args []string, stderr *console) ending {
 	}
 	report := newReporter(stderr, &f, req)
 	log := &eventLog{target: f.logTarget(), req: req, stderr: stderr}
+	if f.register { // which is no run
+		log.target = ""
+	}
 	outcome := guard.Outcome{Result: guard.Failed, Err: err}
 	if err == nil {
 		outcome, report.hint = flockline.Refuse(args, req.Argv)

@@ -10,6 +10,7 @@ import (
 	"runlock/guard/event"
 	"runlock/guard/inspect"
 	"runlock/guard/notes"
+	"runlock/guard/state"
 	"runlock/guard/system"
 )
 
@@ -18,6 +19,8 @@ type DrainRequest struct {
 	Name  string // empty for every lock
 	Host  string // empty for every host
 	Until time.Time
+	// LockFiles are those of running jobs that the pause covers, which the backend may not list.
+	LockFiles []string
 	// Observe is told whom it waits for, and of an outage.
 	Observe func(event.Event)
 }
@@ -41,7 +44,25 @@ func Drain(ctx context.Context, backend backends.Backend, req DrainRequest) ([]b
 	if errors.Is(err, backends.ErrBusy) {
 		return d.pending, nil
 	}
-	return nil, err
+	if err != nil {
+		return nil, err
+	}
+	return nil, d.checkStillPaused(ctx)
+}
+
+// ErrResumed means that the pause has ended during the wait, so that jobs may have started.
+var ErrResumed = errors.New("the pause has ended during the wait, so jobs can start; set it again")
+
+func (d *drain) checkStillPaused(ctx context.Context) error {
+	pauses, err := state.Open(d.m, d.backend, state.Options{Name: d.Name}).Pauses(ctx)
+	if err == nil && !slices.ContainsFunc(pauses, func(p notes.Pause) bool { return p.Covers(d.Host) }) {
+		return ErrResumed
+	}
+	return err
+}
+
+func hasKey(seen []backends.LockStatus, key backends.Key) bool {
+	return slices.ContainsFunc(seen, func(s backends.LockStatus) bool { return s.Key == key })
 }
 
 type drain struct {
@@ -53,7 +74,7 @@ type drain struct {
 
 // look returns [backends.ErrBusy] while a job is pending.
 func (d *drain) look(ctx context.Context) error {
-	names := []string{d.Name}
+	names := append([]string{d.Name}, d.LockFiles...)
 	if d.pending != nil {
 		names = nil
 		for _, s := range d.pending {
@@ -66,7 +87,11 @@ func (d *drain) look(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		running = append(running, slices.DeleteFunc(seen, func(s backends.LockStatus) bool { return !d.waitsFor(ctx, s) })...)
+		for _, s := range seen {
+			if d.waitsFor(ctx, s) && !hasKey(running, s.Key) {
+				running = append(running, s)
+			}
+		}
 	}
 	if len(running) == 0 {
 		return nil
@@ -80,7 +105,7 @@ func (d *drain) look(ctx context.Context) error {
 
 // waitsFor counts a holder whose host is not known. It leaves out the job that has called this runlock.
 func (d *drain) waitsFor(ctx context.Context, s backends.LockStatus) bool {
-	wasPending := d.pending == nil || slices.ContainsFunc(d.pending, func(p backends.LockStatus) bool { return p.Key == s.Key })
+	wasPending := d.pending == nil || hasKey(d.pending, s.Key)
 	jobOver := s.Recorded && !s.Record.Ended.IsZero() // it stays for --min-hold
 	// A database knows a session's host by another name.
 	covered := !s.Recorded || notes.Pause{Host: d.Host}.Covers(s.Record.Host)

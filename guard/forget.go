@@ -22,7 +22,7 @@ func forget(ctx context.Context, m system.Machine, backend backends.Backend, nam
 	if err := backend.Terms().NoStore; err != nil {
 		return fmt.Errorf("there is nothing to forget: %w", err)
 	}
-	if _, err := surveyKnown(ctx, m, backend, name); err != nil {
+	if err := checkKnown(ctx, m, backend, name); err != nil {
 		return err
 	}
 	seen, err := inspect.Confirmed(ctx, m, backend, name)

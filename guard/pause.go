@@ -38,7 +38,7 @@ func SetPause(ctx context.Context, backend backends.Backend, req PauseRequest) (
 		return nil, fmt.Errorf("--reason takes at most %d bytes, and --host %d; shorten it", maxReasonBytes, maxHostBytes)
 	}
 	if req.Name != "" {
-		if _, err := surveyKnown(ctx, m, backend, req.Name); err != nil {
+		if err := checkKnown(ctx, m, backend, req.Name); err != nil {
 			return nil, err
 		}
 	}

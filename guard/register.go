@@ -56,5 +56,5 @@ func (r *run) register(ctx context.Context) (*health.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reports[0], reports[0].Doubt()
+	return &reports[0], nil
 }

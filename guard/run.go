@@ -57,7 +57,7 @@ func Run(backend backends.Backend, req Request) Outcome {
 	forEach(r.guests, (*neededLock).release) // --min-hold is for the job's own lock
 	supervisor.Stay(r.MinHold)
 	r.own.release()
-	r.flushErrors(end.Hurry || end.Stopped != "")
+	r.flushStderr(end)
 	return outcome
 }
 
@@ -185,7 +185,7 @@ func (r *run) startJob() (*supervise.Supervisor, error) {
 		r.group.StartKillTimer()
 	}
 	spec := r.jobSpec()
-	if err := r.openErrors(&spec); err != nil {
+	if err := r.openStderr(&spec); err != nil {
 		return nil, err
 	}
 	supervisor, err := supervise.Start(r.m, spec, supervise.Options{
@@ -197,7 +197,7 @@ func (r *run) startJob() (*supervise.Supervisor, error) {
 		Limits:   r.Limits,
 	})
 	if err != nil {
-		r.endErrors()
+		r.endStderr()
 		return nil, err
 	}
 	for _, l := range r.locks {
@@ -216,7 +216,7 @@ func (r *run) recordEnd(end supervise.End) Outcome {
 	outcome := Outcome{
 		Result: Ran, Slot: r.own.grant.Claim.Slot, Code: end.Code, Signal: end.Signal, Stopped: end.Stopped, Elapsed: end.Elapsed,
 	}
-	ending := state.Ending{Exit: r.ExitStatus(outcome), Stopped: end.Stopped, Errors: r.endErrors()}
+	ending := state.Ending{Exit: r.ExitStatus(outcome), Stopped: end.Stopped, Errors: r.endStderr()}
 	leaveBy := r.m.Now()
 	if !end.Hurry {
 		leaveBy = leaveBy.Add(longestLinger)

@@ -48,19 +48,16 @@ func Survey(ctx context.Context, backend backends.Backend, req SurveyRequest) ([
 	})
 }
 
-// surveyKnown is for commands that must not act on a mistyped name.
-func surveyKnown(ctx context.Context, m system.Machine, backend backends.Backend, name string) (health.Report, error) {
+// checkKnown is for commands that must not act on a mistyped name.
+func checkKnown(ctx context.Context, m system.Machine, backend backends.Backend, name string) error {
 	if err := checkName(name); err != nil {
-		return health.Report{}, err
+		return err
 	}
 	reports, err := Survey(ctx, backend, SurveyRequest{Name: name, simulated: m.System})
-	if err != nil {
-		return health.Report{}, err
+	if err == nil && !reports[0].Known {
+		return errNeverSeen(backend, name)
 	}
-	if !reports[0].Known {
-		return health.Report{}, errNeverSeen(backend, name)
-	}
-	return reports[0], nil
+	return err
 }
 
 func errNeverSeen(backend backends.Backend, name string) error {

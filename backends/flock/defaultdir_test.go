@@ -141,6 +141,9 @@ func TestRootPausesAllUsers(t *testing.T) {
 		root --pause 1h --all-users; root -n new echo paused; find /var/tmp/runlock-33 ! -uid 33`).Printed("ran\nran\nran\n")
 	onFreshHost(t, run+`www -n job -c 'echo >/var/tmp/started; sleep 60' & until [ -e /var/tmp/started ]; do sleep 0.01; done
 		root --pause 1h --all-users -w 0.1 -q`).Complained(121, `"job"`, "www-data")
+	onFreshHost(t, `cd /var/tmp; www -n ./own.lock -c 'echo >started; sleep 60' & until [ -e started ]; do sleep 0.01; done
+		root --pause 1h --all-users; www -n ./other.lock echo paused
+		root --pause 1h --all-users -w 0.1 -q`).Complained(121, "own.lock")
 	onFreshHost(t, run+`root --pause 1h --all-users other`).Complained(125, "was ever seen")
 	onFreshHost(t, run+`www --pause 1h --all-users`).Complained(125, "only root")
 }

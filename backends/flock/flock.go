@@ -20,6 +20,7 @@ import (
 
 	"runlock/backends"
 	"runlock/backends/internal/filename"
+	"runlock/internal/lockpath"
 )
 
 var (
@@ -106,6 +107,9 @@ func (b *backend) Read(ctx context.Context, query backends.Query) (state backend
 }
 
 func (b *backend) Lock(ctx context.Context, claim backends.Claim, maxWait time.Duration) (backends.Lock, error) {
+	if b.isDefault && lockpath.Is(claim.Name) && isMissing(b.dir) {
+		_ = checkDefaultDir(b.dir, true) // makes it, so that root's pause of all users reaches this one
+	}
 	if claim.IsReader() {
 		return b.lockAsReader(ctx, claim)
 	}

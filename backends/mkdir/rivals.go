@@ -57,7 +57,7 @@ func (s slotDir) isHeld(now *time.Time) (bool, error) {
 	if err != nil || !slices.Contains(names, heldDir) {
 		return false, err
 	}
-	t, err := s.current()
+	t, err := s.current() // a token from a cache counts as held
 	if errors.Is(err, errNoToken) {
 		return errors.Is(s.rmdir(heldDir), fs.ErrExist), nil // the server may have a token that the listing lacks
 	}

@@ -135,7 +135,7 @@ func lockOf(r slotRow) lockJSON {
 		Known:        r.Known,
 		Verdict:      r.Verdict().String(),
 		Errors:       r.Errors,
-		Silent:       r.slot.Silent.Round(time.Millisecond).Seconds(),
+		Silent:       r.slot.Silent.Round(time.Second).Seconds(),
 		LastSuccess:  timestamp(r.LastSuccess),
 		LastFailure:  timestamp(r.LastFailure),
 		ExpectEvery:  r.ExpectEvery.Seconds(),

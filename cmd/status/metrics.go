@@ -36,7 +36,7 @@ var metrics = []metric{
 		func(r health.Report) float64 { return epoch(r.LastSuccess) }},
 	{"last_failure_timestamp_seconds", withHistory, "When the last failed run ended, or the last crashed one started.",
 		func(r health.Report) float64 { return epoch(r.LastFailure) }},
-	{"first_run_timestamp_seconds", withHistory, "When the first run started.",
+	{"first_run_timestamp_seconds", withHistory, "When the first run started, or the job was registered.",
 		func(r health.Report) float64 { return epoch(r.First) }},
 	{"last_run_duration_seconds", withHistory, "How long the last run that is over took.", lastDuration},
 	{"last_run_exit_status", withHistory, "Its exit status, or -1 if there is none or it recorded no end.", lastExit},
@@ -76,7 +76,7 @@ func lastDuration(r health.Report) float64 {
 	if r.LastRun == nil || r.LastRun.Ended.IsZero() {
 		return 0
 	}
-	return max(0, r.LastRun.Ended.Sub(r.LastRun.Started)).Round(time.Millisecond).Seconds()
+	return float64(max(0, r.LastRun.Ended.Sub(r.LastRun.Started).Milliseconds())) / 1000
 }
 
 func lastExit(r health.Report) float64 {

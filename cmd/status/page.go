@@ -38,7 +38,8 @@ type page struct {
 func newPage() *page {
 	wanted := os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	p := &page{out: bufio.NewWriter(os.Stdout), coloured: wanted && stdoutTakesColour(), now: clock.Now()}
-	if width, _, err := term.GetSize(int(syscall.Stdout)); err == nil {
+	width, _, err := term.GetSize(int(syscall.Stdout)) //nolint:unconvert // it is a handle on Windows
+	if err == nil {
 		p.terminalWidth = cmp.Or(width, pageWidth)
 	}
 	return p

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -40,5 +41,14 @@ func TestWrapping(t *testing.T) {
 		if got := strings.Join(wrapText(words, 5), "|"); got != want {
 			t.Errorf("%q is %q, want %q", words, got, want)
 		}
+	}
+}
+
+func TestShortenedNamesDiffer(t *testing.T) {
+	const eu, us = "customer-nightly-eu-backup-and-verify", "customer-nightly-us-backup-and-verify"
+	got := shortenNames([]string{eu, us, "db", "preview-of-a-long-branch"}, 16)
+	want := map[string]string{eu: "..tly-eu-backu..", us: "..tly-us-backu..", "preview-of-a-long-branch": "preview..-branch"}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -39,6 +40,8 @@ type table[R any] struct {
 	page    *page
 	columns []column[R]
 	widths  []int
+	// shortNames has what is shown for each name that is too long.
+	shortNames map[string]string
 }
 
 // startTable measures the rows, and prints the titles.
@@ -56,6 +59,15 @@ func startTable[R any](p *page, columns []column[R], rows []R) table[R] {
 		}
 	}
 	t.fitPage()
+	for i, c := range t.columns {
+		if c.isName && p.terminalWidth > 0 {
+			names := map[string]bool{}
+			for _, row := range rows {
+				names[text.Printable(c.cell(row))] = true
+			}
+			t.shortNames = shortenNames(slices.Sorted(maps.Keys(names)), t.widths[i])
+		}
+	}
 	t.printCells(titles, health.OK)
 	return t
 }
@@ -85,11 +97,11 @@ func (t table[R]) narrow(column, least, room int) {
 func (t table[R]) printRow(row R, v health.Verdict) {
 	cells := make([]string, len(t.columns))
 	for i, c := range t.columns {
-		fit := shortenHost
+		cell := cmp.Or(text.Printable(c.cell(row)), "-")
 		if c.isName {
-			fit = shortenName
+			cell = cmp.Or(t.shortNames[cell], cell)
 		}
-		cells[i] = fit(cmp.Or(text.Printable(c.cell(row)), "-"), t.widths[i])
+		cells[i] = shortenHost(cell, t.widths[i])
 	}
 	t.printCells(cells, v)
 }
@@ -117,11 +129,32 @@ func shortenHost(host string, width int) string {
 	return withoutMiddle(host, width)
 }
 
-func shortenName(name string, width int) string {
-	if columnsOf(name) <= width {
-		return name
+// shortenNames drops the middle of each name that is too long. Names that would then look alike lose the start
+// that they have in common too. The names must be in order.
+func shortenNames(names []string, width int) map[string]string {
+	alike := map[string][]string{}
+	for _, name := range names {
+		if columnsOf(name) > width {
+			short := withoutMiddle(name, width)
+			alike[short] = append(alike[short], name)
+		}
 	}
-	return withoutMiddle(name, width)
+	shown := map[string]string{}
+	for short, group := range alike {
+		first, last := []rune(group[0]), []rune(group[len(group)-1])
+		common := 0
+		for common < min(len(first), len(last)) && first[common] == last[common] {
+			common++
+		}
+		for _, name := range group {
+			shown[name] = short
+			if len(group) > 1 {
+				rest := cutMark + string([]rune(name)[max(0, common-width/4):])
+				shown[name] = displaywidth.TruncateString(rest, width, cutMark)
+			}
+		}
+	}
+	return shown
 }
 
 func withoutMiddle(name string, width int) string {

@@ -169,9 +169,8 @@ func End(r notes.PastRun) string {
 }
 
 // fatalSignals have the same numbers on every Unix. A shell or runlock adds 128 to make an exit status of one.
-var fatalSignals = map[int]string{
-	1: "HUP", 2: "INT", 3: "QUIT", 4: "ILL", 6: "ABRT", 8: "FPE", 9: "KILL", 11: "SEGV", 13: "PIPE", 14: "ALRM", 15: "TERM",
-}
+// Others are left out, since programs also exit with those statuses by themselves, as git does with 129.
+var fatalSignals = map[int]string{6: "ABRT", 9: "KILL", 11: "SEGV", 15: "TERM"}
 
 // Exit reads as in "exit 2" or "killed (KILL)".
 func Exit(status int) string {

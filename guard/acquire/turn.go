@@ -78,10 +78,6 @@ func (a *Acquirer) seeQueue(preview state.Preview) {
 	}
 }
 
-func isAway(err error) bool {
-	return errors.Is(err, backends.ErrUnavailable) || errors.Is(err, backends.ErrNoAnswer)
-}
-
 // takeInTurn asks only for slots that no earlier waiter could use.
 func (a *Acquirer) takeInTurn(ctx context.Context, seen *backends.State) (Grant, error) {
 	a.queue.yieldedTo = a.ahead()

@@ -30,8 +30,11 @@ func (e Expectation) Given() bool { return e.Every.Given || e.AlertAfter.Given |
 
 // Any reports whether the line expects anything, rather than only removing what is stored.
 func (e Expectation) Any() bool {
-	return e.Every.Value > 0 || e.AlertAfter.Value > 0 || e.HasSchedule()
+	return e.OfSuccess() || e.AlertAfter.Value > 0
 }
+
+// OfSuccess reports whether the line says when a success is due.
+func (e Expectation) OfSuccess() bool { return e.Every.Value > 0 || e.HasSchedule() }
 
 // HasSchedule reports whether the line gives a schedule.
 func (e Expectation) HasSchedule() bool { return e.Schedule != nil && e.Schedule.At != "" }

@@ -194,9 +194,9 @@ func (h *History) SeenAt(t time.Time) {
 	}
 }
 
-// Register makes a job known before its first run.
-func (h *History) Register(now time.Time) (changed bool) {
-	if !h.First.IsZero() {
+// Register makes a job known before its first run. If that is still to come, the job's first expectation counts from now.
+func (h *History) Register(now time.Time, firstExpectation bool) (changed bool) {
+	if !h.First.IsZero() && (h.Runs > 0 || !firstExpectation) {
 		return false
 	}
 	h.First, h.Registered = now.UTC(), true

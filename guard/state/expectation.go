@@ -74,8 +74,10 @@ func (s *Store) Register(ctx context.Context) error {
 	}
 	read := s.readNotes(ctx, system.AnswerTime, s.noteKey(backends.HistoryNote), s.noteKey(backends.ScheduleNote))
 	now := s.m.Wall()
+	schedule, _ := notes.DecodeSchedule(read[1])
 	change := func(h *notes.History) bool {
-		isNew := h.Register(now)
+		hadExpectation := h.ExpectEvery > 0 || schedule.At != ""
+		isNew := h.Register(now, s.Expected.OfSuccess() && !hadExpectation)
 		return h.Expect(s.Expected, now) || isNew
 	}
 	if _, err := s.amendHistory(ctx, system.AnswerTime, backends.Amendment{Durable: true}, change); err != nil {

@@ -6,6 +6,7 @@ import (
 	"runlock/backends"
 	"runlock/guard/notes"
 	"runlock/guard/system"
+	"runlock/internal/limit"
 )
 
 // Labels returns none if they cannot be read.
@@ -44,6 +45,9 @@ func (s *Store) NoteStopper(ctx context.Context, seen []backends.LockStatus) {
 		return
 	}
 	by := s.caller()
+	if person := s.m.Getenv("SUDO_USER"); person != "" {
+		by += " (" + limit.Shorten(person) + ")"
+	}
 	change := func(text []byte) ([]byte, error) { return notes.SetStopper(text, by, runs) }
 	_ = s.amendWithin(ctx, system.StoreTime/2, backends.Amendment{Key: s.noteKey(backends.LabelsNote), Change: change})
 }

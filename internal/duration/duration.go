@@ -29,7 +29,7 @@ func From(least time.Duration) func(string) (time.Duration, error) {
 	}
 }
 
-var errNoDuration = errors.New("is not a duration; write 90, 0.5, 30s, 15min, 1h30m, 2d or 2w")
+var errNoDuration = errors.New("is not a duration; write 90, 0.5, 30s, 15min, 1h30m, 2d, 2w or 1month")
 
 // units are those of systemd and of Go. They leave out systemd's M, which is too easily meant as minutes.
 var units = []struct {
@@ -44,7 +44,7 @@ var units = []struct {
 	{time.Hour, "h hr hour hours"},
 	{day, "d day days"},
 	{7 * day, "w week weeks"},
-	{year / 12, "month months"},
+	{Month, "month months"},
 	{year, "y year years"},
 }
 
@@ -94,6 +94,8 @@ const (
 	day     = 24 * time.Hour
 	year    = 365*day + 6*time.Hour
 	longest = 36500 * day
+	// Month is as long as systemd has it.
+	Month = year / 12
 )
 
 // IsDecimal reports whether a text has only digits and dots, as a bare number of seconds does.

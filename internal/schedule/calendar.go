@@ -14,15 +14,17 @@ import (
 // This file reads the calendar events of systemd.time(7): [WEEKDAYS] [[YEAR-]MONTH-DAY] [HOUR:MINUTE[:SECOND]].
 
 var calendarWords = map[string]string{
-	"minutely":     "*:*",
-	"hourly":       "*:0",
-	"daily":        "0:0",
-	"weekly":       "Mon",
-	"monthly":      "*-1",
-	"quarterly":    "1/3-1",
-	"semiannually": "1,7-1",
-	"yearly":       "1-1",
-	"annually":     "1-1",
+	"minutely":      "*:*",
+	"hourly":        "*:0",
+	"daily":         "0:0",
+	"weekly":        "Mon",
+	"monthly":       "*-1",
+	"quarterly":     "1/3-1",
+	"semiannually":  "1,7-1",
+	"semi-annually": "1,7-1",
+	"biannually":    "1,7-1",
+	"yearly":        "1-1",
+	"annually":      "1-1",
 }
 
 var weekdayNames = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
@@ -115,6 +117,9 @@ func (s *Schedule) setDate(date string) error {
 
 func (s *Schedule) setTime(clock string) error {
 	lists := strings.Split(clock, ":")
+	if whole, fraction, _ := strings.Cut(lists[len(lists)-1], "."); len(lists) == 3 && isDigits(fraction) {
+		lists[2] = whole // a part of a second makes no job late
+	}
 	if len(lists) == 2 {
 		lists = append(lists, "0")
 	}
@@ -174,7 +179,9 @@ func (c component) parseItem(item string) (values []int) {
 	return values
 }
 
-// number also reads a year of two digits.
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// number reads a year of two digits as one from 1970 to 2069.
 func (c component) number(text string) int {
 	n := wholeNumber(text)
 	if c == yearComponent && 0 <= n && n < 100 {

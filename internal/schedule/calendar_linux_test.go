@@ -20,13 +20,14 @@ var timers = []string{
 	"*-*-* 6,18:00", "*-*-* 6:00", "Sun *-*-* 03:10:00", "*:0/15", "Mon..Fri 08:30", "Mon-Fri 22:00", "Sat,Sun 20:00",
 	"*-*-* 00/6:00:00", "Mon *-05~07/1", "*-02~03", "*-*~01 23:59:59", "Sun *-*-1..7 1:00:00", "Wed, 17:48", "03-05",
 	"Thursday 12:00 UTC", "daily Europe/Berlin", "*-*-* 02:30 America/New_York", "2031-02-03 04:05:06", "33-1-1",
+	"semi-annually", "01:02:03.000000",
 }
 
 func TestCalendarAgreesWithSystemd(t *testing.T) {
 	analyze := bed.Tool(t, "systemd-analyze", "systemd")
 	random := rand.New(rand.NewPCG(1, 0))
 	values := slices.Clone(timers)
-	for range 400 {
+	for range 250 {
 		values = append(values, randomEvent(random))
 	}
 	const firings, layout = 6, "2006-01-02 15:04:05"

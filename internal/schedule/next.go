@@ -33,7 +33,7 @@ func (s Schedule) Next(after time.Time) time.Time {
 			wall = wall.Truncate(day).Add(day)
 		case !s.hours.has(wall.Hour()):
 			wall = wall.Truncate(time.Hour).Add(time.Hour)
-		case !s.minutes.has(wall.Minute()):
+		case !s.minutes.has(wall.Minute()), s.seconds>>wall.Second() == 0:
 			wall = wall.Truncate(time.Minute).Add(time.Minute)
 		case !s.seconds.has(wall.Second()):
 			wall = wall.Add(time.Second)

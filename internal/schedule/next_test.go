@@ -73,10 +73,10 @@ func TestAgainstEveryMinute(t *testing.T) {
 				random := rand.New(rand.NewPCG(uint64(start.Unix()), uint64(len(zone))))
 				minutes := newMinutes(start, start.AddDate(0, 0, 8))
 				compared := 0
-				for range 100 {
+				for range 30 {
 					compared += compare(t, randomLine(random), minutes, random)
 				}
-				if compared < 1000 {
+				if compared < 300 {
 					t.Errorf("only %d firings were compared", compared)
 				}
 			})

@@ -74,7 +74,7 @@ func TestRefusals(t *testing.T) {
 		"as its day of the week":    {"dayly", "Fri..Mon", "Mon..", "TZ=UTC", "daily 03:00"},
 		"as its date":               {"Mon 5", "Mon Tue 03:00"},
 		"as its time":               {"*-*-* 3", "1:2:3:4"},
-		"as its second":             {"0:0:60", "0:0:1.5"},
+		"as its second":             {"0:0:60", "0:0:1.x"},
 		"as its year":               {"1969-1-1", "2200-1-1"},
 		"a date that exists":        {"*-02-30", "Mon 2027-01-01"},
 		"is not one of cron's":      {"@every 1h", "@DAILY", "@", "@daily true"},

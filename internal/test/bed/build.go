@@ -84,7 +84,11 @@ func build(source, cgo string, flags ...string) (string, error) {
 	return path, nil
 }
 
-// Env is the environment of the processes that tests start: none of the developer's settings.
+// Env is the environment of the processes that tests start: none of the developer's settings, and not their lock directory.
 func Env() []string {
-	return []string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0 log_path=" + scratch + "/race"}
+	return []string{
+		"PATH=" + os.Getenv("PATH"),
+		"RUNLOCK_DIR=" + scratch + "/locks",
+		"GORACE=atexit_sleep_ms=0 log_path=" + scratch + "/race",
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"runlock/backends"
 	"runlock/internal/test/bed"
 )
 
@@ -88,5 +89,26 @@ func TestStatusSaysWhoRanStop(t *testing.T) {
 			}
 			s.shows([]string{s.name}, `^Result: +exit 123 \(stop, by .*@`)
 		}
+	})
+}
+
+func TestFirstExpectationCountsFromItsRegistration(t *testing.T) {
+	conform(t, func(s *site) {
+		s.setNote(backends.HistoryNote, `{"format":1,"first":"2020-01-01T00:00:00Z","registered":true}`+"\n")
+		s.setNote(backends.PauseNote, "damaged") // which blocks no run
+		s.run("--register", "--expect-every", "1h", "true").Exited(0)
+		s.run("--resume").Silent(0)
+		s.subcommand("status", "--check").Exited(0)
+	})
+}
+
+func TestPauseThatEndsDuringItsWaitIsNoDrain(t *testing.T) {
+	conform(t, func(s *site) {
+		_, job := s.hold(bed.Simple)
+		drain := s.start("--pause", "1h", "-w", "forever")
+		drain.AwaitStderr("waiting for")
+		s.run("--resume").Silent(0)
+		job.Release()
+		drain.Wait().Exited(121)
 	})
 }

@@ -25,7 +25,7 @@ func (j *judge) ending(p *process) {
 		j.triggerIsNotLost(p)
 	case guard.Overtaken:
 		j.gaveWayToLater(p)
-	case guard.Failed, guard.Abandoned:
+	case guard.Failed, guard.Abandoned, guard.Registered:
 		j.failure(p)
 	case guard.Interrupted:
 		j.require(p.signalled, "a skip has a reason", "%v got no signal", p)

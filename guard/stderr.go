@@ -6,6 +6,7 @@ import (
 
 	"runlock/guard/event"
 	"runlock/guard/job"
+	"runlock/guard/supervise"
 	"runlock/guard/tail"
 )
 
@@ -14,7 +15,7 @@ import (
 // hurriedFlushTime is how long a run whose job was stopped stays for a reader of its stderr.
 const hurriedFlushTime = 2 * time.Second
 
-func (r *run) openErrors(spec *job.Spec) (err error) {
+func (r *run) openStderr(spec *job.Spec) (err error) {
 	if r.KeepErrors == nil {
 		return nil
 	}
@@ -26,8 +27,8 @@ func (r *run) openErrors(spec *job.Spec) (err error) {
 	return nil
 }
 
-// endErrors returns the end of the job's stderr.
-func (r *run) endErrors() string {
+// endStderr returns the end of the job's stderr.
+func (r *run) endStderr() string {
 	if r.stderr == nil {
 		return ""
 	}
@@ -38,14 +39,18 @@ func (r *run) endErrors() string {
 	return last
 }
 
-// flushErrors comes after the locks are released, since a reader may take any time. A signal ends it.
-func (r *run) flushErrors(hurry bool) {
+// flushStderr comes after the locks are released, since a reader may take any time. A signal ends it,
+// and so does the end of --max-time.
+func (r *run) flushStderr(end supervise.End) {
 	if r.stderr == nil {
 		return
 	}
 	var giveUp <-chan struct{}
-	if hurry {
+	switch {
+	case end.Hurry || end.Stopped != "":
 		giveUp = r.m.After(hurriedFlushTime)
+	case r.MaxTime > 0:
+		giveUp = r.m.After(max(hurriedFlushTime, r.MaxTime-end.Elapsed))
 	}
 	for {
 		select {
