@@ -13,7 +13,7 @@ import (
 )
 
 // version names the packages too.
-const version = "0.3.0"
+const version = "0.4.0"
 
 // subcommands are recognised only as the very first word. The list never grows: a new word would
 // take over a program of that name in someone's crontab.

@@ -47,3 +47,18 @@ func TestLinksLeadToWhatTheReaderHas(t *testing.T) {
 		}
 	}
 }
+
+func TestManualFitsAnEvening(t *testing.T) {
+	t.Parallel()
+	pages, err := filepath.Glob("../docs/*.md")
+	bed.Must(t, err)
+	words := 0
+	for _, page := range append(pages, "../README.md", "../man/runlock.1") {
+		if !slices.Contains([]string{"development.md", "formats.md", "speed.md"}, filepath.Base(page)) {
+			words += len(strings.Fields(bed.Read(page)))
+		}
+	}
+	if words > 16000 {
+		t.Errorf("the README, the manual and the pages for operators have %d words; say less, or say it once", words)
+	}
+}

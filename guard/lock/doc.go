@@ -26,7 +26,7 @@
 //   - A heartbeat that renews only the session leaves the lease one interval behind. That is under
 //     a tenth of the term, so the lease still outlasts the job.
 //
-// Three gaps remain, and docs/guarantees.md lists them. If the lease cannot be written for longer and
+// Three gaps remain, and docs/rare-cases.md lists them. If the lease cannot be written for longer and
 // the session is then lost, the holder stops as one without a lease does. It does the same if a client
 // without lease support takes the session. And a promoted replica may not have the lease yet.
 package lock

@@ -1,5 +1,5 @@
 // Package sim runs many runlocks in one process, in the virtual time of testing/synctest, and checks
-// the promises of docs/guarantees.md against what they did.
+// the promises of docs/guarantees.md and docs/rare-cases.md against what they did.
 //
 // The code under test is package guard, unchanged. Everything around it is simulated: hosts and their
 // clocks, jobs, signals, and a backend in memory that can behave like each of the real ones.

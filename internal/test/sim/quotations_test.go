@@ -13,7 +13,7 @@ import (
 // A sentence that leaves the manual takes its exemption with it.
 func TestQuotationsAreInTheManual(t *testing.T) {
 	var manual string
-	for _, page := range []string{"guarantees.md", "monitoring.md", "recipes.md"} {
+	for _, page := range []string{"guarantees.md", "rare-cases.md", "monitoring.md", "recipes.md", "../man/runlock.1"} {
 		manual += readPage(t, page)
 	}
 	files, err := filepath.Glob("promise_*.go")
