@@ -57,7 +57,7 @@ func TestHistoryHasEveryRunAndWhyItEnded(t *testing.T) {
 		if l := s.status().Lock("running"); !l.Known || l.Runs != 8 || l.Skips != 20 || l.FailuresInARow != 6 || l.LastSuccess.IsZero() || l.LastFailure.Before(l.LastSuccess) {
 			s.Errorf("status shows %+v", l)
 		}
-		if table := s.subcommand("status", "--history").Exited(0).Stdout; strings.Count(table, s.name) != 8 || !strings.Contains(table, "exit 123 (stop)") {
+		if table := s.subcommand("status", "--history").Exited(0).Stdout; strings.Count(table, s.name) != 8 || !strings.Contains(table, "exit 123 (stop, by ") {
 			s.Errorf("the table is\n%s", table)
 		}
 		job.Release()
