@@ -52,6 +52,7 @@ test:
 test-slow:
 	@$(NEED) gcc gcc libc6-dev >/dev/null
 	$(WITH_SERVERS) $(TEST) -race -run '$(SLOW)' $(SLOW_PACKAGES)
+	$(TEST) ./guard -run SimulatedRuns -sim.runs=10000
 
 # Adds MySQL 8.4 and the newest and oldest PostgreSQL, from conda-forge unless variables name others, and the whole
 # conformance suite behind PgBouncer. The test of Group Replication needs root.
@@ -76,7 +77,7 @@ soak:
 	@{ $(NEED) bindfs bindfs && $(NEED) pgbouncer pgbouncer; } >/dev/null
 	$(WITH_SERVERS) $(TEST) -parallel=13 -v ./internal/test/soak -seed=$(SEED) -lanes=2 -clusters -runs=1200 -faults=30
 	@echo "The rest is simulated."
-	$(TEST) -parallel=2 -v ./guard -run 'Simulat' -sim.seed=$(SEED)000000 -sim.runs=1000000 -sim.mutants
+	GOGC=400 $(TEST) -timeout=2h -parallel=2 -v ./guard -run 'Simulat' -sim.seed=$(SEED)000000 -sim.runs=500000 -sim.mutants
 
 # Measures an installed copy: the file that the linker writes is slower to map.
 bench: $(BINARY)

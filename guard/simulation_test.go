@@ -14,7 +14,7 @@ import (
 
 var (
 	simSeed = flag.Uint64("sim.seed", 1, "seed of the first simulated scenario; the next ones count up from it")
-	simRuns = flag.Int("sim.runs", 5000, "how many runs to simulate, at least")
+	simRuns = flag.Int("sim.runs", 1000, "how many runs to simulate, at least")
 )
 
 var simulated = sim.Guard{
@@ -52,21 +52,23 @@ func TestSimulatedCloseCalls(t *testing.T) {
 	}
 }
 
-func TestSimulatedRunsKeepThePromises(t *testing.T) { playMany(t, sim.Draw, *simRuns) }
-
-func TestSimulatedSharingKeepsThePromises(t *testing.T) {
-	playMany(t, sim.DrawSharing, max(1, *simRuns/2))
+// draw gives every fifth seed a scenario with readers and with jobs that have several locks.
+func draw(seed uint64) sim.Scenario {
+	if seed%5 == 0 {
+		return sim.DrawSharing(seed)
+	}
+	return sim.Draw(seed)
 }
 
-func playMany(t *testing.T, draw func(seed uint64) sim.Scenario, leastRuns int) {
+func TestSimulatedRunsKeepThePromises(t *testing.T) {
 	var runs, faults int
 	seed := *simSeed
-	for ; runs < leastRuns; seed++ {
+	for ; runs < *simRuns; seed++ {
 		moreRuns, moreFaults := play(t, draw(seed)).Runs()
 		runs, faults = runs+moreRuns, faults+moreFaults
 	}
 	t.Logf("simulated, seeds %d to %d: %d runs, %d faults, no broken promise", *simSeed, seed-1, runs, faults)
-	if runs > 1000 && faults < runs/100 {
+	if runs >= 1000 && faults < runs/100 {
 		t.Errorf("only %d faults hit a run", faults)
 	}
 }

@@ -253,7 +253,7 @@ func (p *process) ProcessID() string { return p.String() }
 func (p *process) ProcessEnded(id string) (ended bool) {
 	p.act(func() {
 		ended = p.h.any(func(q *process) bool {
-			return q.ProcessID() == id && q.Host == p.Host && q.ended != never
+			return q.ended != never && q.Host == p.Host && q.ProcessID() == id
 		})
 	})
 	return ended
