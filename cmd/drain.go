@@ -13,21 +13,18 @@ import (
 	"runlock/cmd/text"
 	"runlock/guard"
 	"runlock/guard/event"
-	"runlock/guard/job"
 	"runlock/internal/proc"
 )
 
 // jobsNamed is how many jobs a line of a drain names.
 const jobsNamed = 5
 
-// drain waits no longer than the pause lasts, since new jobs start then.
 func (m *maintenance) drain(ctx context.Context, places []backends.Backend, begun time.Time) (status int, _ error) {
-	limit := min(m.wait.value, m.pause.value)
 	var remaining []backends.LockStatus
-	for i, backend := range places {
-		req := guard.DrainRequest{Name: m.name, Host: m.host.value, Until: begun.Add(limit), Observe: m.tellDrain}
-		if i == 0 && m.name == "" && m.lock.backend.isDefault() {
-			req.LockFiles = job.LockFilesInUse(m.allUsers)
+	for _, backend := range places {
+		req := guard.DrainRequest{Name: m.name, Host: m.host.value, Until: begun.Add(m.wait.value), Observe: m.tellDrain}
+		if m.name == "" && m.lock.backend.isFlock() {
+			req.LockFiles = lockFilesInUse(flock.DirOf(backend))
 		}
 		more, err := guard.Drain(ctx, backend, req)
 		if errors.Is(err, guard.ErrResumed) {
@@ -42,11 +39,8 @@ func (m *maintenance) drain(ctx context.Context, places []backends.Backend, begu
 	if len(remaining) == 0 {
 		return 0, nil
 	}
-	cure := "the pause stands, so wait again, or use runlock stop as the job's user"
-	if limit == m.pause.value {
-		cure = "the pause has run out, so set a longer one"
-	}
-	m.stderr.say("gave up after waiting %s for %s; %s", text.Duration(limit), describeJobs(remaining), cure)
+	m.stderr.say("gave up after waiting %s for %s; the pause stands, so wait again, or use runlock stop as the job's user",
+		text.Duration(m.wait.value), describeJobs(remaining))
 	return exitWaitedOut, nil
 }
 

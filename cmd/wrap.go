@@ -87,6 +87,11 @@ func run(f *wrapFlags, req guard.Request) guard.Outcome {
 		return guard.Outcome{Result: guard.Failed, Err: err}
 	}
 	defer func() { _ = backend.Close() }()
+	if f.name.given && f.backend.isFlock() {
+		if err := checkNameIsNoLockedFile(backend, req.Name); err != nil {
+			return guard.Outcome{Result: guard.Failed, Err: err}
+		}
+	}
 	if f.register {
 		report, outcome := guard.Register(context.Background(), backend, req)
 		if report != nil || outcome.Result == guard.Registered {

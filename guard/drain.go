@@ -44,14 +44,11 @@ func Drain(ctx context.Context, backend backends.Backend, req DrainRequest) ([]b
 	if errors.Is(err, backends.ErrBusy) {
 		return d.pending, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	return nil, d.checkStillPaused(ctx)
+	return nil, err
 }
 
 // ErrResumed means that the pause has ended during the wait, so that jobs may have started.
-var ErrResumed = errors.New("the pause has ended during the wait, so jobs can start; set it again")
+var ErrResumed = errors.New("the pause has ended during the wait, so jobs can start; set it again, for longer if it has run out")
 
 func (d *drain) checkStillPaused(ctx context.Context) error {
 	pauses, err := state.Open(d.m, d.backend, state.Options{Name: d.Name}).Pauses(ctx)
@@ -93,8 +90,8 @@ func (d *drain) look(ctx context.Context) error {
 			}
 		}
 	}
-	if len(running) == 0 {
-		return nil
+	if err := d.checkStillPaused(ctx); err != nil || len(running) == 0 {
+		return err
 	}
 	if d.pending == nil {
 		d.Observe(event.Event{Step: event.Waiting, Holders: running})

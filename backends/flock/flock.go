@@ -63,6 +63,9 @@ func New(dir string, lease time.Duration) backends.Backend {
 	}
 }
 
+// DirOf returns the directory of a backend that [New] has made.
+func DirOf(made backends.Backend) string { return made.(*backend).dir }
+
 func (b *backend) Terms() backends.Terms {
 	b.mu.Lock()
 	defer b.mu.Unlock()

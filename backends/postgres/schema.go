@@ -127,8 +127,8 @@ func (b *backend) explainAccess(ctx context.Context, err error) error {
 // moveCure drops nothing, since either set may have the pauses and the windows that matter.
 func (s site) moveCure() string {
 	const other = "runlock_old"
-	cure := fmt.Sprintf("upgrade each host that has runlock 0.3.0, and move those of public away, "+
-		"after which only a source with schema=%[1]s uses their pauses and history: "+
+	cure := fmt.Sprintf("upgrade each host that has runlock 0.3.0; if jobs keep their locks and history in public, "+
+		"first add schema=%[1]s to the source of all of them; then move those tables away: "+
 		"CREATE SCHEMA %[1]s AUTHORIZATION %[2]s", other, quoteName(s.role))
 	for _, table := range tablesIn(publicSchema).all() {
 		cure += fmt.Sprintf("; ALTER TABLE IF EXISTS %s SET SCHEMA %s", table, other)

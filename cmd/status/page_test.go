@@ -52,3 +52,11 @@ func TestShortenedNamesDiffer(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestNamesThatNoShorteningTellsApartStayWhole(t *testing.T) {
+	const eu1, eu2, us = "nightly-eu-cluster-number-1-verify", "nightly-eu-cluster-number-2-verify", "nightly-us-cluster-number-1-verify"
+	got := shortenNames([]string{eu1, eu2, us}, 16)
+	if want := map[string]string{us: "..tly-us-clust.."}; !maps.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

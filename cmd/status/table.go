@@ -99,9 +99,10 @@ func (t table[R]) printRow(row R, v health.Verdict) {
 	for i, c := range t.columns {
 		cell := cmp.Or(text.Printable(c.cell(row)), "-")
 		if c.isName {
-			cell = cmp.Or(t.shortNames[cell], cell)
+			cells[i] = cmp.Or(t.shortNames[cell], cell)
+		} else {
+			cells[i] = shortenHost(cell, t.widths[i])
 		}
-		cells[i] = shortenHost(cell, t.widths[i])
 	}
 	t.printCells(cells, v)
 }
@@ -109,7 +110,7 @@ func (t table[R]) printRow(row R, v health.Verdict) {
 func (t table[R]) printCells(cells []string, v health.Verdict) {
 	last := len(cells) - 1
 	for i, cell := range cells[:last] {
-		cells[i] = padded(cell, t.widths[i]+columnGap)
+		cells[i] = padded(cell, t.widths[i]) + strings.Repeat(" ", columnGap)
 	}
 	t.page.printLine(strings.Join(cells, ""), v)
 }
@@ -130,7 +131,7 @@ func shortenHost(host string, width int) string {
 }
 
 // shortenNames drops the middle of each name that is too long. Names that would then look alike lose the start
-// that they have in common too. The names must be in order.
+// that they have in common too, and stay whole if that does not help. The names must be in order.
 func shortenNames(names []string, width int) map[string]string {
 	alike := map[string][]string{}
 	for _, name := range names {
@@ -154,6 +155,11 @@ func shortenNames(names []string, width int) map[string]string {
 			}
 		}
 	}
+	uses := map[string]int{}
+	for _, short := range shown {
+		uses[short]++
+	}
+	maps.DeleteFunc(shown, func(_, short string) bool { return uses[short] > 1 })
 	return shown
 }
 

@@ -3,10 +3,8 @@ package job
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"runlock/internal/lockpath"
 	"runlock/internal/proc"
 )
 
@@ -56,23 +54,4 @@ func Ancestors() (found []Ancestor) {
 		found = append(found, Ancestor{PID: p.PID, IsRunlock: p.Program == self.Program})
 	}
 	return found
-}
-
-// LockFilesInUse returns the absolute paths of the lock files that jobs on this host have as their name. It finds them
-// only on Linux, and only if this user may look into those jobs.
-func LockFilesInUse(ofAllUsers bool) (paths []string) {
-	self, _ := proc.Read(os.Getpid())
-	for _, p := range proc.All() {
-		parent, _ := proc.Read(p.Parent)
-		if parent.Program != self.Program || !ofAllUsers && parent.UID() != self.UID() {
-			continue
-		}
-		switch name := p.Getenv(NameVariable); {
-		case filepath.IsAbs(name):
-			paths = append(paths, name)
-		case lockpath.Is(name):
-			paths = append(paths, parent.Dir()+"/"+name)
-		}
-	}
-	return paths
 }

@@ -109,10 +109,15 @@ func (p Process) Dir() string {
 	return dir
 }
 
-// LastArg returns the last word of the process's command line. A thread of the kernel has none.
-func (p Process) LastArg() string {
+// Args returns the words of the process's command line. A thread of the kernel has one, which is empty.
+func (p Process) Args() []string {
 	line, _ := os.ReadFile(path(p.PID, "cmdline"))
-	words := strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")
+	return strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")
+}
+
+// LastArg returns the last of those words.
+func (p Process) LastArg() string {
+	words := p.Args()
 	return words[len(words)-1]
 }
 

@@ -14,6 +14,12 @@ func (Process) Dir() string { return "" }
 // Getenv finds no variable.
 func (Process) Getenv(string) string { return "" }
 
+// Args are not known.
+func (Process) Args() []string { return []string{""} }
+
+// UID is not known.
+func (Process) UID() int { return -1 }
+
 // LastArg is not known.
 func (Process) LastArg() string { return "" }
 

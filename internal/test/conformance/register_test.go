@@ -104,11 +104,10 @@ func TestFirstExpectationCountsFromItsRegistration(t *testing.T) {
 
 func TestPauseThatEndsDuringItsWaitIsNoDrain(t *testing.T) {
 	conform(t, func(s *site) {
-		_, job := s.hold(bed.Simple)
+		s.hold(bed.Simple)
 		drain := s.start("--pause", "1h", "-w", "forever")
 		drain.AwaitStderr("waiting for")
 		s.run("--resume").Silent(0)
-		job.Release()
 		drain.Wait().Exited(121)
 	})
 }

@@ -23,8 +23,8 @@ func (j *judge) outagesAreRiddenOut(p *process) {
 
 // timeout returns how long after its start a process may give up on its server at the earliest.
 //
-// Manual: "A waiter keeps trying through a restart, a failover or a proxy's hang-up. So do `--replace` and
-// `stop`."
+// Manual: "Once they have reached the server, a waiting run, `--replace` and `stop` keep trying through a restart,
+// a failover or a proxy's hang-up."
 func (p *process) timeout() time.Duration {
 	switch {
 	case p.locked:

@@ -69,7 +69,7 @@ func (p *process) mayLoseLockTo(q *process, at time.Duration) bool {
 // droppedWithoutLease takes a call that fails for a dropped connection, as a holder with a lease does.
 //
 // Manual: "MySQL drops the lock (`KILL`, restart, failover), and one of the two holders has no lease",
-// "A held lock file is replaced", "A held `.lockdir` is removed"
+// "Someone removes or replaces a held lock"
 func (p *process) droppedWithoutLease(q *process, at time.Duration) bool {
 	if !p.keepsLeases() {
 		return p.dropped(until(at))
@@ -109,7 +109,7 @@ func (p *process) leaseTakenBack(at time.Duration) bool {
 
 // heartbeat returns how long a healthy holder takes to learn that its lock is gone.
 //
-// Manual: "up to a second", "1/6, or 1/12 with `--state-db` or PostgreSQL; at most 5 s"
+// Manual: "a second for a lock file", "1/6, or 1/12 with `--state-db` or PostgreSQL; at most 5 s"
 func (p *process) heartbeat() time.Duration {
 	switch {
 	case p.h.Kind == Kernel:

@@ -51,8 +51,8 @@ func (j *judge) gaveWayToLater(p *process) {
 
 // evictions judges the requests to stop that a run has made.
 //
-// Manual: "runlock never stops the run of the same window.", "runlock does not stop the running job.", "The
-// holder will still stop. runlock says so"
+// Manual: "runlock never stops the run of the same window.", "If the command cannot be run, the holder is
+// left alone.", "The holder will still stop. runlock says so"
 func (j *judge) evictions(p *process) {
 	if !p.isRun() {
 		return

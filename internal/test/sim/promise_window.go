@@ -80,7 +80,7 @@ func (j *judge) windowWasUsed(p *process) {
 		"%v skipped, but no job used its window", p)
 }
 
-// Manual: "It skips if a run that was called later has started in the meantime.", "If runlock cannot make sure
+// Manual: "A run skips if a run that was called later has started in the meantime.", "If runlock cannot make sure
 // of that, its error says so. After `kill -9` between the record and the start, the window is used."
 func (p *process) usesWindowOf(q *process) bool {
 	if !p.claimed || (p.window() != q.window() && p.invoked() <= q.invoked()) {
