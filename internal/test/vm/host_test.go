@@ -15,7 +15,7 @@ func TestOneHost(t *testing.T) {
 	g := newLab(t).boot(t, "host")
 	g.run(t, "%s", "set -e; "+install+`
 		cp /share/examples/*.service /share/examples/*.timer /etc/systemd/system
-		printf '#!/bin/sh\ntrap "echo got TERM; exit" TERM; echo working; sleep $(cat /etc/seconds) & wait\n' >/usr/local/bin/backup
+		printf '#!/bin/sh\ntrap "echo got TERM; exit 0" TERM; s=$(cat /etc/seconds); sleep $s & echo working; wait\n' >/usr/local/bin/backup
 		chmod +x /usr/local/bin/backup; ln -s backup /usr/local/bin/report; echo 0 >/etc/seconds
 		install -D -m 600 /share/examples/db.cnf /etc/runlock/db.cnf; sed -i s/db.example.com/127.0.0.1/ /etc/runlock/db.cnf
 		systemctl daemon-reload; systemctl start mariadb; sed -n '/^CREATE DATABASE runlock;/,/^GRANT/{p;/^GRANT/q}' /share/docs/cluster.md | mariadb`).Exited(0)
