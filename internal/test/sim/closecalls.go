@@ -360,6 +360,16 @@ var CloseCalls = []CloseCall{
 	}},
 	{"run wakes without its lock beside a live holder", 40, 300 * micro, wakesBesideHolder(plain)},
 	{"run with a window wakes beside a live holder", 40, 300 * micro, wakesBesideHolder(oncePer)},
+	{"reader comes after a backup, before the writer has a lease", 5, 100 * milli, func(shift time.Duration) Scenario {
+		return Scenario{
+			Kind: Session, Lease: 30 * second, Leases: true, Sharing: true,
+			Calls: []Call{
+				{At: second, Request: guard.Request{Name: lockName, Slots: 1}, Job: longJob},
+				{Host: 1, At: 5*second + shift, Request: guard.Request{Name: lockName, Slots: 1, Shared: true}, Job: JobPlan{Length: second}},
+			},
+			Faults: []Fault{{Kind: Backup, For: 5 * second}},
+		}
+	}},
 }
 
 // wakesBesideHolder has the holder fail after a success in another slot. That failure is hidden
