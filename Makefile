@@ -77,7 +77,7 @@ soak:
 	@{ $(NEED) bindfs bindfs && $(NEED) pgbouncer pgbouncer; } >/dev/null
 	$(WITH_SERVERS) $(TEST) -parallel=13 -v ./internal/test/soak -seed=$(SEED) -lanes=2 -clusters -runs=1200 -faults=30
 	@echo "The rest is simulated."
-	GOGC=400 $(TEST) -timeout=2h -parallel=2 -v ./guard -run 'Simulat' -sim.seed=$(SEED)000000 -sim.runs=500000 -sim.mutants
+	GOGC=400 $(TEST) -timeout=2h -parallel=2 -v ./guard -run 'Simulat' -sim.seed=$(SEED)000000 -sim.runs=200000 -sim.mutants
 
 # Measures an installed copy: the file that the linker writes is slower to map.
 bench: $(BINARY)

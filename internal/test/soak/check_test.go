@@ -37,6 +37,17 @@ type history struct {
 type stint struct {
 	id, slot    string
 	first, last time.Time
+	lines       []time.Time
+}
+
+// lastWorkBy returns the time of the job's last line that is not after t. A job that is suspended writes none.
+func (s *stint) lastWorkBy(t time.Time) (last time.Time) {
+	for _, line := range s.lines {
+		if !line.After(t) {
+			last = line
+		}
+	}
+	return last
 }
 
 type report struct {
@@ -69,6 +80,7 @@ func readJournal(journal string) (stints []*stint) {
 			stints = append(stints, byID[id])
 		}
 		byID[id].last = time.UnixMicro(micros)
+		byID[id].lines = append(byID[id].lines, byID[id].last)
 	}
 	slices.SortFunc(stints, func(a, b *stint) int { return a.first.Compare(b.first) })
 	return stints
@@ -123,7 +135,7 @@ func (h history) check(journal string) report {
 
 // allows reports whether an overlap lies within the bounds of a fault that hit one of the two.
 func (h history) allows(earlier, later *stint) bool {
-	end := slices.MinFunc([]time.Time{earlier.last, later.last}, time.Time.Compare)
+	end := earlier.lastWorkBy(later.last)
 	return slices.ContainsFunc(h.faults, func(f fault) bool {
 		hit := f.victim == earlier.id || f.victim == later.id
 		return hit && f.kind.overlap > 0 && later.first.After(f.began) && end.Before(f.ended.Add(f.kind.overlap))
@@ -166,6 +178,8 @@ func TestCheckerHoldsOverlapsAndPausesToTheBounds(t *testing.T) {
 		"a 0 1\nb 1000 2\na 2000 1\nb 3000 2\n":                {0, 0, 0},
 		"a 0\nb 1001000\na 1002000\nb 1900000\n":               {1, 0, 0},
 		"a 0\nb 1001000\na 1800000\nb 1900000\n":               {0, 1, 0},
+		"a 0\na 1010000\nb 1500000\nb 1510000\na 1800000\n":    {1, 0, 0},
+		"a 0\na 1490000\nb 1500000\nb 1510000\na 1800000\n":    {0, 1, 0},
 		"a 0\nb 900000\na 1002000\nb 1003000\n":                {0, 1, 0},
 		"c 0\nb 1001000\nc 1002000\nb 1003000\n":               {0, 1, 0},
 		"a 0\na 1000000\nb 60000000\nb 60001000\nc 60002000\n": {0, 0, 1},
