@@ -311,6 +311,21 @@ func TestIntruder(t *testing.T) {
 	}
 }
 
+func TestLiveIntruderKeepsItsRecordUntilTheLossIsNoticed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := guardtest.New()
+		r := begin(t, b, "a", plain)
+		other := otherRun(time.Now().Add(time.Second))
+		b.SetRecord(other)
+		b.Before(guardtest.StopPosted, func(context.Context) error { return backends.ErrNoRecord })
+		r.heartbeat()
+		r.heartbeat()
+		if h := history(t, b); b.Record().Run != other.Run || h.Runs != 0 {
+			t.Errorf("the record is of %s, and the history has %d runs", b.Record().Run, h.Runs)
+		}
+	})
+}
+
 func TestRequestToStopIsHeardAtTheNextHeartbeat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := guardtest.New()

@@ -93,7 +93,10 @@ func (o *Owner) compare(stored backends.Record) error {
 		o.mustNoteAgain = true
 	}
 	intruded := begun && (o.startedLater(stored) || endedSince(before, stored))
-	o.previous = stored.Run
+	// Until this run has noticed a gap, it only believes that it holds the lock. The intruder may be the live holder.
+	if mayStillHold := intruded && stored.Ended.IsZero() && o.lock.Gaps() == 0; !mayStillHold {
+		o.previous = stored.Run
+	}
 	if intruded {
 		cause := fmt.Errorf("another run (pid %d on %s) had it for a while", stored.PID, stored.Host)
 		system.Offer(o.store.Inbox.Overlaps, lock.Loss{Name: o.store.Name, Cause: cause, KillBy: o.lock.KillBy()})
