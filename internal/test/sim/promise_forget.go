@@ -18,7 +18,10 @@ func (j *judge) erasesOnlyFreeLocks(p *process) {
 // Manual: "If `--forget` is held up or loses the lock, it may also erase the record of the next run."
 func (p *process) erasedLate(w wipe) bool {
 	holding := span{p.firstGrant(), w.writes.to}
-	return p.granted(w.slot, holding) && (p.troubled(holding) || p.dropped(holding) || p.killed)
+	lostInFailover := slices.ContainsFunc(p.h.wipes, func(other wipe) bool {
+		return other.by == nil && other.writes.meets(holding)
+	})
+	return p.granted(w.slot, holding) && (p.troubled(holding) || p.dropped(holding) || lostInFailover || p.killed)
 }
 
 // forget requires that --forget erases each slot that was used before, or has a reason to fail.
