@@ -38,7 +38,9 @@ func TestPIDStaysClearOfTheLockedByte(t *testing.T) {
 	for _, before := range []string{"", "\x00", "\x001234567\n"} {
 		f, pid := &mandatoryFile{t, []byte(before)}, []byte("42\n")
 		old, own := readNumber(f)
-		removePID(f, old)
+		if len(old) > 0 {
+			removePID(f, old)
+		}
 		if putPID(f, pid); !own || string(f.content) != "\x0042\n" {
 			t.Errorf("%q has become %q", before, f.content)
 		}
