@@ -1,6 +1,7 @@
 package state_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -26,6 +27,17 @@ func TestContendedNote(t *testing.T) {
 	guardtest.Run(t, "gets a skip in the end", func(t *testing.T) {
 		b := guardtest.New()
 		b.Before(guardtest.Amend, guardtest.FailFor(10*time.Second, backends.ErrBusy))
+		skip(t, b, notes.Expectation{})
+		if skips, err := notes.DecodeSkips(b.Note(backends.SkipsNote)); err != nil || skips.Count != 1 {
+			t.Errorf("got %+v, %v", skips, err)
+		}
+	})
+	guardtest.Run(t, "gets a skip from a slow server", func(t *testing.T) {
+		b := guardtest.New()
+		b.Before(guardtest.Amend, func(ctx context.Context) error {
+			time.Sleep(5 * time.Second)
+			return ctx.Err()
+		})
 		skip(t, b, notes.Expectation{})
 		if skips, err := notes.DecodeSkips(b.Note(backends.SkipsNote)); err != nil || skips.Count != 1 {
 			t.Errorf("got %+v, %v", skips, err)

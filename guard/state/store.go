@@ -100,6 +100,7 @@ const longestContention = 20 * time.Second
 var errContended = errors.New("other runs kept the lock's notes in use; try again")
 
 // CountSkip counts a run that did not get the lock. It also sets the age of those holders that have no record.
+// It waits longer than other writes: no job waits for it, and nobody can add a skip later.
 func (s *Store) CountSkip(ctx context.Context, holders []backends.LockStatus) {
 	if !s.keepsNotes() {
 		return
@@ -116,7 +117,7 @@ func (s *Store) CountSkip(ctx context.Context, holders []backends.LockStatus) {
 		return skips, err
 	}
 	_ = s.whileContended(ctx, func() error {
-		skips, err := system.Bounded(ctx, s.m, system.StoreTime, count)
+		skips, err := system.Bounded(ctx, s.m, system.AnswerTime, count)
 		if err == nil {
 			skips.SetAges(holders, now)
 		}
