@@ -21,7 +21,8 @@ NEED  := internal/test/bed/need.sh
 TEST  := GORACE=atexit_sleep_ms=0 go test -count=1 -timeout=40m -vet=off -p=4 -parallel=16
 # A test that is slow by nature has a name that starts with this.
 SLOW  := ^TestSlow_
-SLOW_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestSlow_' .)))
+# Those of guard keep every core busy, so they do not run beside the others.
+SLOW_PACKAGES = $(filter-out ./guard/,$(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestSlow_' .))))
 # Sets the servers for the tests, which then fail rather than skip without them. Neither gets a system service.
 WITH_SERVERS := RUNLOCK_TEST_SERVER=$$($(NEED) mariadbd mariadb-server-core) && export RUNLOCK_TEST_SERVER && \
 	RUNLOCK_TEST_POSTGRES=$$(internal/test/bed/postgres.sh) && export RUNLOCK_TEST_POSTGRES && \
@@ -52,7 +53,7 @@ test:
 test-slow:
 	@$(NEED) gcc gcc libc6-dev >/dev/null
 	$(WITH_SERVERS) $(TEST) -race -run '$(SLOW)' $(SLOW_PACKAGES)
-	$(TEST) ./guard -run SimulatedRuns -sim.runs=10000
+	$(TEST) ./guard -run 'SimulatedRuns|$(SLOW)' -sim.runs=10000
 
 # Adds MySQL 8.4 and the newest and oldest PostgreSQL, from conda-forge unless variables name others, and the whole
 # conformance suite behind PgBouncer. The test of Group Replication needs root.
