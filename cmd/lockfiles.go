@@ -35,7 +35,7 @@ func lockFilesInUse(dir string) (paths []string) {
 			continue
 		}
 		itsDir := cmp.Or(f.backend.dir.value, p.Getenv("RUNLOCK_DIR"), defaultDirs[strconv.Itoa(p.UID())])
-		if itsDir == "" || !sameFile(seenFrom(p, itsDir), dir) {
+		if itsDir == "" || !lockpath.Same(seenFrom(p, itsDir), dir) {
 			continue
 		}
 		for _, need := range append(f.req.With, guard.Need{Name: f.name.value}) {
@@ -53,12 +53,6 @@ func seenFrom(p proc.Process, path string) string {
 		return path
 	}
 	return p.Dir() + "/" + path
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // checkNameIsNoLockedFile refuses a local name that is also a locked file in the working directory, as when
@@ -79,8 +73,10 @@ func checkNameIsNoLockedFile(backend backends.Backend, name string) error {
 		name, text.Holder(holder), text.QuoteWord(file))
 }
 
+// holderOf finds none if it cannot look. The run reports that for its own lock, and a file that this
+// user cannot open is not one that the same line could lock.
 func holderOf(backend backends.Backend, name string) (backends.LockStatus, bool) {
-	reports, _ := guard.Survey(context.Background(), backend, guard.SurveyRequest{Name: name}) // the run reports such an error
+	reports, _ := guard.Survey(context.Background(), backend, guard.SurveyRequest{Name: name})
 	for _, report := range reports {
 		if i := slices.IndexFunc(report.Slots, func(s backends.LockStatus) bool { return s.Held }); i >= 0 {
 			return report.Slots[i], true

@@ -83,12 +83,7 @@ func resolveDir(path string) string {
 
 // isFoundAnyway reports whether a lock file is one of the lock directory's own.
 func (b *backend) isFoundAnyway(path string) bool {
-	if !strings.HasSuffix(path, lockSuffix) {
-		return false
-	}
-	own, ownErr := os.Stat(b.dir)
-	its, itsErr := os.Stat(dirOf(path))
-	return ownErr == nil && itsErr == nil && os.SameFile(own, its)
+	return strings.HasSuffix(path, lockSuffix) && lockpath.Same(b.dir, dirOf(path))
 }
 
 // writePointer needs no lock, since all who write one file write the same.
