@@ -118,9 +118,9 @@ func (b *backend) unrecordedNames(ctx context.Context, rows []row) (names []stri
 		err = row.Scan(&n.key, &n.name)
 		return n, err
 	}
-	const query = "SELECT lock_key, name FROM runlock_note WHERE kind IN (?, ?, ?)"
 	var found []noted
 	err = b.withTables(ctx, reads, func(ctx context.Context, s *session) (err error) {
+		query := "SELECT " + s.folded("lock_key") + ", name FROM runlock_note WHERE kind IN (?, ?, ?)"
 		found, err = collect(ctx, s, scan, query, backends.HistoryNote, backends.ScheduleNote, backends.SkipsNote)
 		return err
 	})

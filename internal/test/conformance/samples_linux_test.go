@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -54,8 +55,19 @@ func (s *store) onServer() {
 		for statement := range strings.SplitSeq(strings.TrimSuffix(statements, ";\n"), ";\n") {
 			account.Exec(s, strings.Replace(statement, "`runlock_", db+".`runlock_", 1))
 		}
+		if !account.MariaDB && strings.Contains(statements, "runlock_note") { // the samples are from MariaDB
+			account.Exec(s, strings.Replace(stepAfterMoveToMySQL(s), "runlock.", db+".", 1))
+		}
 	}
 	s.dump = func() string { return dumpMySQL(s, account.Server, db) }
+}
+
+func stepAfterMoveToMySQL(t testing.TB) string {
+	step := regexp.MustCompile(`(?m)^UPDATE .*runlock_note .*;$`).FindString(bed.Read("../../../docs/formats.md"))
+	if step == "" {
+		t.Fatal("Formats has no step for tables that move from MariaDB to MySQL")
+	}
+	return step
 }
 
 func (s *store) onPostgres() {
