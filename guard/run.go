@@ -85,13 +85,15 @@ func newRun(backend backends.Backend, req Request, signalsCaught <-chan struct{}
 	m := system.On(req.simulated)
 	r := &run{Request: req, m: m, backend: backend, inbox: state.NewInbox(), group: lock.NewGroup(m, 1+len(req.With))}
 	r.signalsCaught = signalsCaught
+	expected := expectationOf(req.ExpectEvery, req.AlertAfter, req.ExpectAt)
+	expected.Shared = req.Shared
 	r.own = r.need(state.Options{
 		Name:       req.Name,
 		Slots:      req.Slots,
 		Shared:     req.Shared,
 		Dir:        req.Dir,
 		OncePer:    state.NewOncePer(req.OncePer, req.Attempts, m.Wall()),
-		Expected:   expectationOf(req.ExpectEvery, req.AlertAfter, req.ExpectAt),
+		Expected:   expected,
 		RecordFlag: r.recordFlag(),
 	})
 	acquirers := []*acquire.Acquirer{r.own.acquirer}

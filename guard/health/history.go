@@ -95,9 +95,14 @@ func (r *Report) setFailureRow(h *notes.History) {
 	if h.FailsInARow == 0 {
 		return
 	}
+	readers := h.ReaderFails
 	for e := range h.Entries() {
-		if e.Succeeded() {
+		mended := e.IsReader() && readers == 0
+		if e.Succeeded() || mended {
 			continue
+		}
+		if e.IsReader() {
+			readers--
 		}
 		run := e.PastRun(r.Name)
 		r.LastFailed = cmp.Or(r.LastFailed, &run)

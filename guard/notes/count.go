@@ -38,7 +38,7 @@ func (h *History) AddMissing(r backends.Record) (changed bool) {
 	switch {
 	case !h.isOutdated(e):
 		h.extendRow(e)
-	case e.Succeeded() && e.Ended.After(h.LastSuccess):
+	case h.meetsExpectation(e) && e.Ended.After(h.LastSuccess):
 		h.LastSuccess = e.Ended
 	case !e.Succeeded() && e.Ended.After(h.LastFailure):
 		h.LastFailure = e.Ended
@@ -53,6 +53,9 @@ func (h *History) isOutdated(e Entry) bool {
 		return false
 	}
 	failedSince := e.Succeeded() && e.Ended.Before(h.LastFailure)
+	if !e.IsReader() && !h.HasFurtherSlots(false) { // only readers can have come since
+		return failedSince && h.ReaderFails > 0
+	}
 	return failedSince || e.Ended.Before(h.LastSuccess)
 }
 
@@ -72,12 +75,35 @@ func (h *History) list(e Entry) {
 
 // extendRow makes a run the latest.
 func (h *History) extendRow(e Entry) {
+	if h.meetsExpectation(e) {
+		h.LastSuccess = h.nextTime(h.LastSuccess, e)
+	}
 	if e.Succeeded() {
-		h.FailsInARow, h.LastSuccess, h.Errors = 0, h.nextTime(h.LastSuccess, e), Errors{}
+		h.cutRow(e, 0)
+		h.dropErrors(e)
 		return
 	}
 	h.FailsInARow++
+	if e.IsReader() {
+		h.ReaderFails++
+	}
 	h.LastFailure = h.nextTime(h.LastFailure, e)
+}
+
+// cutRow takes the failures before a success out of the row. A reader mends no writer.
+func (h *History) cutRow(success Entry, listedSince int) {
+	writers := max(0, h.FailsInARow-h.ReaderFails)
+	h.ReaderFails = min(h.ReaderFails, listedSince)
+	if success.IsReader() {
+		h.FailsInARow = writers + h.ReaderFails
+	} else {
+		h.FailsInARow = min(h.FailsInARow, listedSince)
+	}
+}
+
+// meetsExpectation reports whether a run counts for LastSuccess.
+func (h *History) meetsExpectation(e Entry) bool {
+	return e.Succeeded() && (!e.IsReader() || !h.WriterExpects)
 }
 
 // nextTime keeps a time of the summary from going back. Runs of one slot follow each other, whatever their
@@ -100,8 +126,8 @@ func (h *History) correct(at int, e Entry) {
 	if !e.Succeeded() {
 		return
 	}
-	h.FailsInARow = min(h.FailsInARow, listedSince)
-	if e.Ended.After(h.LastSuccess) {
+	h.cutRow(e, listedSince)
+	if h.meetsExpectation(e) && e.Ended.After(h.LastSuccess) {
 		h.LastSuccess = e.Ended
 	}
 	if wasCrash && h.LastFailure.Equal(e.Started) {
@@ -131,7 +157,7 @@ func (h *History) latest(matches func(Entry) bool) time.Time {
 // DropTimesAfter takes back what a run with a wrong clock has put into the summary.
 func (h *History) DropTimesAfter(limit time.Time) {
 	if h.LastSuccess.After(limit) {
-		h.LastSuccess = h.latest(func(e Entry) bool { return e.Succeeded() && !e.Time().After(limit) })
+		h.LastSuccess = h.latest(func(e Entry) bool { return h.meetsExpectation(e) && !e.Time().After(limit) })
 	}
 	if h.LastFailure.After(limit) {
 		h.LastFailure = h.latest(func(e Entry) bool { return !e.Succeeded() && !e.Time().After(limit) })

@@ -3,6 +3,7 @@ package notes_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"runlock/backends"
 	"runlock/guard/notes"
@@ -63,5 +64,51 @@ func TestHistoryLearnsOfSlotsOnce(t *testing.T) {
 	text := encode(t, &h)
 	if !strings.Contains(text, `"counted":[{"slot":3,"runs":[]}]`) || !decode(t, text).HasSlots() {
 		t.Errorf("it is stored as %s", text)
+	}
+}
+
+func TestReaderEndsOnlyTheFailuresOfReaders(t *testing.T) {
+	const reader = backends.FirstReader
+	var h notes.History
+	h.SeenIn(backends.Key{Slot: reader}, 1)
+	h.AddMissing(record(reader, 5, crashed))
+	h.Add(notes.EntryOf(record(reader+1, 20, 0), ""))
+	h.AddMissing(record(1, 10, 3)) // it could not add itself
+	h.AddMissing(record(reader, 30, crashed))
+	if h.FailsInARow != 2 || h.ReaderFails != 1 {
+		t.Errorf("after a failed writer and a crashed reader: %+v", h.Summary)
+	}
+	h.Add(notes.EntryOf(record(reader, 30, 0), ""))
+	if h.FailsInARow != 1 || h.ReaderFails != 0 {
+		t.Errorf("after the crash was corrected: %+v", h.Summary)
+	}
+	h.AddMissing(record(1, 25, 0))
+	if h.FailsInARow != 0 {
+		t.Errorf("after a writer's success: %+v", h.Summary)
+	}
+}
+
+func TestReadersCountAgainOnceTheWritersExpectationIsRemoved(t *testing.T) {
+	given := notes.Limit{Given: true}
+	hourly := notes.Expectation{Every: notes.Limit{Given: true, Value: time.Hour}, Schedule: &notes.Schedule{}}
+	nightly := notes.Expectation{Every: given, Schedule: &notes.Schedule{At: "daily"}}
+	noPeriod, noSchedule := notes.Expectation{Every: given}, notes.Expectation{Schedule: &notes.Schedule{}}
+	for _, c := range []struct {
+		stored, next notes.Expectation
+		counts       bool
+	}{
+		{hourly, noPeriod, true},
+		{hourly, noSchedule, false},
+		{nightly, noPeriod, false},
+		{nightly, noSchedule, true},
+		{nightly, notes.Expectation{}, false},
+	} {
+		var h notes.History
+		h.Expect(c.stored, at(0))
+		h.Expect(c.next, at(0))
+		h.Add(notes.EntryOf(record(backends.FirstReader, 10, 0), ""))
+		if h.LastSuccess.IsZero() == c.counts {
+			t.Errorf("%+v: the last success is %v", c, h.LastSuccess)
+		}
 	}
 }

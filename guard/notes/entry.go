@@ -63,6 +63,9 @@ func EntryOf(r backends.Record, stopped backends.StopReason) Entry {
 // Succeeded reports whether the run has ended with status 0.
 func (e Entry) Succeeded() bool { return !e.Ended.IsZero() && e.Exit == 0 }
 
+// IsReader reports whether the run has shared the lock.
+func (e Entry) IsReader() bool { return backends.Key{Slot: e.Slot}.IsReader() }
+
 // Time returns when the run ended, or when a crashed one started.
 func (e Entry) Time() time.Time { return cmp.Or(e.Ended, e.Started) }
 

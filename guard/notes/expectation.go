@@ -23,6 +23,8 @@ type Expectation struct {
 	Every, AlertAfter Limit
 	// Schedule is nil if the stored one stays, and zero if that is removed.
 	Schedule *Schedule
+	// Shared is true if the line is a reader's.
+	Shared bool
 }
 
 // Given reports whether the line says anything.
@@ -42,12 +44,23 @@ func (e Expectation) HasSchedule() bool { return e.Schedule != nil && e.Schedule
 // Expect stores the durations of an expectation, and the time from which it counts.
 func (h *History) Expect(e Expectation, now time.Time) (changed bool) {
 	every, alertAfter := e.Every.Or(h.ExpectEvery), e.AlertAfter.Or(h.AlertAfter)
-	same := every == h.ExpectEvery && alertAfter == h.AlertAfter
+	writerExpects := h.writerExpectsAfter(e)
+	same := every == h.ExpectEvery && alertAfter == h.AlertAfter && writerExpects == h.WriterExpects
 	lacksStart := e.Any() && h.First.IsZero()
 	if same && !lacksStart {
 		return false
 	}
-	h.ExpectEvery, h.AlertAfter = every, alertAfter
+	h.ExpectEvery, h.AlertAfter, h.WriterExpects = every, alertAfter, writerExpects
 	h.SeenAt(now)
 	return true
+}
+
+func (h *History) writerExpectsAfter(e Expectation) bool {
+	switch {
+	case e.OfSuccess():
+		return !e.Shared
+	case h.ExpectEvery > 0:
+		return h.WriterExpects && !e.Every.Given
+	}
+	return h.WriterExpects && e.Schedule == nil
 }

@@ -39,6 +39,8 @@ type Summary struct {
 	First       time.Time `json:"first,omitzero"`
 	Runs        int       `json:"runs"`
 	FailsInARow int       `json:"failures_in_a_row"`
+	// ReaderFails is how many of FailsInARow are readers. A reader's success ends only those.
+	ReaderFails int `json:"failed_readers,omitempty"`
 	// Failures starts again from FailsInARow if the stored summary lacks it.
 	Failures    int       `json:"failures,omitempty"`
 	LastSuccess time.Time `json:"last_success,omitzero"`
@@ -46,6 +48,8 @@ type Summary struct {
 
 	ExpectEvery time.Duration `json:"expect_every_ns,omitempty"`
 	AlertAfter  time.Duration `json:"alert_after_ns,omitempty"`
+	// WriterExpects is true if a writer's line says when a success is due. No reader sets LastSuccess then.
+	WriterExpects bool `json:"writer_expects,omitempty"`
 
 	// Registered is true if First is the time of --register, and not that of a run.
 	Registered bool `json:"registered,omitempty"`
@@ -66,6 +70,8 @@ type Summary struct {
 type Errors struct {
 	Run  backends.RunID `json:"run"`
 	Text string         `json:"text"`
+	// Shared is true if the run was a reader.
+	Shared bool `json:"shared,omitempty"`
 	extensible
 }
 
@@ -208,9 +214,16 @@ func (h *History) KeepErrors(e Entry, text string) {
 	switch {
 	case e.Reason == backends.ByReplace:
 	case e.Succeeded() || strings.TrimSpace(text) == "":
-		h.Errors = Errors{}
+		h.dropErrors(e)
 	default:
-		h.Errors = Errors{Run: e.Run, Text: text}
+		h.Errors = Errors{Run: e.Run, Text: text, Shared: e.IsReader()}
+	}
+}
+
+// dropErrors leaves those of a writer, if the run is a reader.
+func (h *History) dropErrors(e Entry) {
+	if h.Errors.Shared || !e.IsReader() {
+		h.Errors = Errors{}
 	}
 }
 

@@ -80,8 +80,9 @@ func TestSameRunsGiveTheStoredHistory(t *testing.T) {
 		h.MarkCounted(run.Record)
 		h.Add(notes.EntryOf(run.Record, run.Stopped))
 	}
-	if got := encode(t, &h); got != withFailures {
-		t.Errorf("got\n%swant\n%s", got, withFailures)
+	want := strings.Replace(withFailures, `,"counted":`, `,"writer_expects":true,"counted":`, 1)
+	if got := encode(t, &h); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
 

@@ -121,3 +121,35 @@ func TestWaitingReaderIsNoWaitingWriterOfTheSameJob(t *testing.T) {
 		s.run("-w", "forever", "--max-waiting", "1", "-E", "9", "true").Silent(9)
 	})
 }
+
+func TestReaderHidesNoFailedWriter(t *testing.T) {
+	conform(t, func(s *site) {
+		s.run("--keep-errors", "-c", "echo no space >&2; exit 3").Exited(3)
+		s.run("-s", "true").Silent(0)
+		s.verdict(1, "it said: no space")
+		s.run("-s", "false").Silent(1)
+		s.check(1, nil, "exit 1")
+		s.run("-s", "true").Silent(0)
+		s.check(1, nil, "exit 3")
+		s.run("-s", "false").Silent(1)
+		s.run("true").Silent(0)
+		s.verdict(0)
+		s.run("-s", "false").Silent(1)
+		s.run("-s", "true").Silent(0)
+		s.verdict(0)
+	})
+}
+
+func TestReaderMeetsOnlyAnExpectationOfReaders(t *testing.T) {
+	conform(t, func(s *site) {
+		s.run("--register", "--expect-every", "1h", "true").Exited(0)
+		s.run("-s", "true").Silent(0)
+		if got := s.status().Locks()[0]; !got.LastSuccess.IsZero() {
+			s.Errorf("a reader's success counts for the writer: %+v", got)
+		}
+		s.run("-s", "--expect-every", "1h", "true").Silent(0)
+		if got := s.status().Locks()[0]; got.LastSuccess.IsZero() {
+			s.Errorf("a reader's success does not count for the readers: %+v", got)
+		}
+	})
+}
