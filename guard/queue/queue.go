@@ -29,9 +29,10 @@ const (
 	// waiters must not each look up all others.
 	checkedFirst = 8
 
-	// A queue takes this many waiters, unless the newcomer has a limit of its own.
+	// A queue takes this many waiters, unless the newcomer has a limit of its own. Each waiter rewrites the whole
+	// note, so their cost grows with the square of their number, until newcomers cannot join in order.
 	mostWaiters      = 100
-	mostLocalWaiters = 1000
+	mostLocalWaiters = 500
 )
 
 // ErrEnoughWaiting is a skip: as many runs wait already as the newcomer allows.

@@ -131,7 +131,7 @@ func BenchmarkPile(b *testing.B) {
 	}
 	none := func() int { return 0 }
 	b.Run("flock", func(b *testing.B) { measure(b, 100, []string{"-n", "job", "--dir", bed.Dir(b)}, none) })
-	b.Run("flock-1000", func(b *testing.B) { measure(b, 1000, []string{"-n", "job", "--dir", bed.Dir(b)}, none) })
+	b.Run("flock-500", func(b *testing.B) { measure(b, 500, []string{"-n", "job", "--dir", bed.Dir(b)}, none) })
 	b.Run("mkdir", func(b *testing.B) { measure(b, 100, []string{"-n", "job", "--shared-dir", bed.Dir(b)}, none) })
 	b.Run("state-db", func(b *testing.B) {
 		account := bed.NewServer(b, "--max-connections=151").Account(b, "")

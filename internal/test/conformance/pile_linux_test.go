@@ -16,7 +16,7 @@ func (s *site) mostWaiters() int {
 	if slices.Contains(s.abilities, contract.Expiry) {
 		return 100
 	}
-	return 1000
+	return 500
 }
 
 // fillQueue stores the places of waiters on another host.
