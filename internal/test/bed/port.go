@@ -34,7 +34,10 @@ func reserve(t testing.TB, port string) bool {
 	return true
 }
 
+// canListen holds off forks. A child would listen on until its exec, and pass for the server that is to get the port.
 func canListen(port string) bool {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	listener, err := net.Listen("tcp", "127.0.0.1:"+port)
 	return err == nil && listener.Close() == nil
 }

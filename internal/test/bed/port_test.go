@@ -3,11 +3,14 @@
 package bed
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -37,5 +40,22 @@ func TestNoPortIsHandedOutTwice(t *testing.T) {
 	}
 	if len(distinct) != 2*portsPerProgram {
 		t.Errorf("two programs got %d different ports, want %d", len(distinct), 2*portsPerProgram)
+	}
+}
+
+func TestFreePortIsFreeBesideForks(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	var forks sync.WaitGroup
+	defer forks.Wait()
+	defer stop()
+	forks.Go(func() {
+		for ctx.Err() == nil {
+			_ = exec.Command("true").Run()
+		}
+	})
+	for range 200 {
+		listener, err := net.Listen("tcp", "127.0.0.1:"+FreePort(t))
+		Must(t, err)
+		Must(t, listener.Close())
 	}
 }
