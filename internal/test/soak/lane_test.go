@@ -83,7 +83,7 @@ func (l *lane) soak(runs, faults int) report {
 		due := int64(runs * (i + 1) / (faults + 1))
 		// At least one more run, which shows that the last fault left the lock usable.
 		due = max(due, l.finished.Load()+1)
-		bed.Await(l, "more runs; the lock is stuck", func() bool { return l.finished.Load() >= due })
+		l.awaitRuns(due)
 		if i < faults {
 			l.inject(l.kinds[i%len(l.kinds)], l.random.IntN(len(l.hosts)))
 		}
@@ -91,6 +91,13 @@ func (l *lane) soak(runs, faults int) report {
 	cancel()
 	hosts.Wait()
 	return l.check(bed.Read(l.dir + "/journal"))
+}
+
+// awaitRuns limits the time for each run and not for all, which a busy machine would exceed.
+func (l *lane) awaitRuns(due int64) {
+	for seen := l.finished.Load(); seen < due; seen = l.finished.Load() {
+		bed.Await(l, "more runs; the lock is stuck", func() bool { return l.finished.Load() > seen })
+	}
 }
 
 // contend starts short jobs one after another. Some wait and some skip, and a few have the flags that meet badly.
