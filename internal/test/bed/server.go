@@ -55,8 +55,7 @@ func SharedServer(t testing.TB) *Server {
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.server == nil {
-		// Many tests write at once, so it gets more room than the server of one test.
-		shared.server = startServer(t, []string{"--max-connections=1200", "--innodb-buffer-pool-size=256M", "--loose-innodb-redo-log-capacity=128M"})
+		shared.server = startServer(t, []string{"--max-connections=1200"})
 		atExit <- shared.server.Kill
 	}
 	return shared.server
