@@ -21,7 +21,7 @@ func TestLockIsFreeAfterEveryEnding(t *testing.T) {
 }
 
 func TestSlow_CounterRaceIsExact(t *testing.T) {
-	conform(t, func(s *site) { s.raceForACounter(400) })
+	conformAlone(t, func(s *site) { s.raceForACounter(400) })
 }
 
 func TestSignalEndsAWait(t *testing.T) {
