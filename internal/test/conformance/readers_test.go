@@ -124,7 +124,7 @@ func TestWaitingReaderIsNoWaitingWriterOfTheSameJob(t *testing.T) {
 
 func TestReaderHidesNoFailedWriter(t *testing.T) {
 	conform(t, func(s *site) {
-		s.run("--keep-errors", "-c", "echo no space >&2; exit 3").Exited(3)
+		s.run("--keep-errors", "-c", "echo no space>&2&& exit 3").Exited(3)
 		s.run("-s", "true").Silent(0)
 		s.verdict(1, "it said: no space")
 		s.run("-s", "false").Silent(1)
