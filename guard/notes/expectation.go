@@ -55,6 +55,8 @@ func (h *History) Expect(e Expectation, now time.Time) (changed bool) {
 	return true
 }
 
+// writerExpectsAfter goes by the last line that has said when a success is due, until a line removes that.
+// The schedule is in another note, so a writer's expectation without a period is taken to be a schedule.
 func (h *History) writerExpectsAfter(e Expectation) bool {
 	switch {
 	case e.OfSuccess():
